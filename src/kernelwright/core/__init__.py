@@ -1,0 +1,1 @@
+"""What every tool shares: sources, diagnostics, YAML, outputs and caches."""
