@@ -1,0 +1,3 @@
+"""`kernelwright matrix`."""
+
+VERBS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""`kernelwright ops`."""
+
+VERBS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""`kernelwright ptx`."""
+
+VERBS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""`kernelwright scan`."""
+
+VERBS: dict[str, str] = {}

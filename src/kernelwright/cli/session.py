@@ -1,0 +1,87 @@
+"""One run of one verb: where its outputs, messages and findings go."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+
+from kernelwright.core.diagnostics import Diagnostic, UsageError, error
+from kernelwright.core.inputs import Dependencies
+from kernelwright.core.outputs import Content, Outputs
+from kernelwright.core.source import Span
+
+
+class Session:
+    """A verb neither prints nor exits: it fills this in, or raises `InputError` or `UsageError`."""
+
+    def __init__(self, options: Namespace) -> None:
+        self.options = options
+        self.outputs = Outputs(check=getattr(options, "check", False))
+        self.dependencies = Dependencies()
+        self.diagnostics: list[Diagnostic] = []
+        self.status = 0  # A verb may set it: for a diff that found a break, or a traced program's.
+        self.summary = ""  # What was made, as in "1,103 kernels", for `generate` to show.
+        self.findings: list[Diagnostic] = []
+        self.fatal: list[Diagnostic] = []  # What kept a check from running, and so cannot be waived.
+        self.roots: Sequence[str] = ()
+        self.facts: dict[str, object] = {}
+
+    def write(self, content: Content, summary: str = "") -> None:
+        """The verb's result, to `-o` or to standard output."""
+        self.outputs.write(getattr(self.options, "output", None), content)
+        self.summary = summary or self.summary
+
+    def report(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Messages for standard error. An error among them makes the status 1, but outputs are kept."""
+        self.diagnostics += diagnostics
+
+    def say(self, text: str) -> None:
+        """A remark for the user that is neither a result nor a fault."""
+        print(text, file=sys.stderr)
+
+    def report_findings(
+        self,
+        findings: Iterable[Diagnostic],
+        *,
+        roots: Sequence[str] = (),
+        facts: dict[str, object] | None = None,
+        summary: str = "",
+    ) -> None:
+        """A check's result. In JSON, files are relative to `roots`, and `facts` are further keys."""
+        self.findings += findings
+        self.roots = roots
+        self.facts |= facts or {}
+        self.summary = summary or self.summary
+
+    def finish(self, refresh: str) -> None:
+        """The last steps before outputs are put in place. `refresh` is the command that writes them."""
+        self._refuse_overwritten_inputs()
+        if self.outputs.check:
+            for output in self.outputs.files:
+                if output.changed:
+                    state = "stale" if os.path.exists(output.path) else "missing"
+                    fault = error("stale-output", f"`{output.path}` is {state}", Span(output.path, line=0))
+                    self.diagnostics.append(fault.with_help(f"run `{refresh}`"))
+        elif path := getattr(self.options, "depfile", None):
+            self._write_depfile(path)
+
+    def _refuse_overwritten_inputs(self) -> None:
+        inputs = {stamp[3]: path for path, stamp in self.dependencies.stamps.items() if stamp}
+        unstamped = [path for path, stamp in self.dependencies.stamps.items() if not stamp]
+        for output in self.outputs.files:
+            if output.changed and not output.in_place and os.path.exists(output.path):
+                suspects = [inputs.get(os.stat(output.path).st_ino, ""), *unstamped]
+                if any(os.path.exists(path) and os.path.samefile(path, output.path) for path in suspects):
+                    raise UsageError(f"the output `{output.path}` is also an input")
+
+    def _write_depfile(self, path: str) -> None:
+        from kernelwright.core.depfile import depfile
+
+        written = [output.path for output in self.outputs.files]
+        if not written:
+            raise UsageError("`--depfile` needs a file as the output")
+        own = {os.path.abspath(name) for name in written}
+        # A build tool runs elsewhere than the command may, and takes a missing input as always new.
+        inputs = {os.path.abspath(name): None for name in self.dependencies.stamps if os.path.exists(name)}
+        targets = [self.options.depfile_target] if self.options.depfile_target else written
+        self.outputs.write(path, depfile(targets, [name for name in inputs if name not in own]))

@@ -1,0 +1,3 @@
+"""`kernelwright trace`."""
+
+VERBS: dict[str, str] = {}
