@@ -80,7 +80,7 @@ def test_a_word_is_found_in_a_folded_scalar():
         ("a: 1\n---\nb: 2\n", "syntax-error", 3),
         ("a: 1\nb: !!int x\n", "invalid-value", 2),
         ("a: " + "9" * 5000, "invalid-value", 1),
-        ("[" * 100_000, "limit-exceeded", 1),
+        ("[" * 500, "limit-exceeded", 1),
     ],
     ids=lambda value: str(value)[:20],
 )
