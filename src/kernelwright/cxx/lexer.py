@@ -1,0 +1,147 @@
+"""The tokens of C, C++ and CUDA source, for text that need not compile.
+
+Lexing never fails: an unclosed comment runs to the end of the text, and a stray quote is a token
+of its own. Three views of one grammar serve three needs:
+
+- `tokenize` is lossless: the tokens' texts join to the input.
+- `code_tokens` drops space and comments, and gives each directive as one token.
+- `spellings` gives only the texts, several times faster, for short pieces of code.
+
+The pattern fragments are public so that searches which skip most of a file share this grammar.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Literal, NamedTuple, cast
+
+Kind = Literal[
+    "space", "newline", "comment", "name", "number", "string", "character", "punctuator",
+    "directive",
+]  # fmt: skip
+
+# All fragments are for use with re.DOTALL.
+SPLICE = r"\\[ \t]*\r?\n"
+LINE_COMMENT = r"//[^\n]*(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*)*"
+BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+STRING = r'"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"'
+CHARACTER = r"'[^'\\\n]*(?:\\\r?.[^'\\\n]*)*'"
+RAW_STRING = r'R"(?P<delimiter>[^\s()\\"]{0,16})\(.*?(?:\)(?P=delimiter)"|\Z)'
+NAME = r"[^\W\d]\w*"
+NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
+# What follows the `#` of a directive, up to the end of its logical line.
+DIRECTIVE_REST = rf"""(?:[^\n\\/"']+|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
+
+_PREFIX = r"(?:u8|[uUL])?"
+_OPERATOR = r"\.\.\.|<=>|->\*?|<<=?|>>=?|::|\.\*|\+\+|--|&&|\|\||\#\#|[-+*/%&|^!=<>]="
+_CLOSER = {"(": ")", "[": "]", "{": "}"}
+
+
+class Token(NamedTuple):
+    """A piece of source text, and the index in the text of its first character."""
+
+    kind: Kind
+    text: str
+    offset: int
+
+    @property
+    def end(self) -> int:
+        """The index just past the token."""
+        return self.offset + len(self.text)
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    return re.compile(
+        rf"(?P<newline>\r?\n)|(?P<space>(?:[ \t\f\v\ufeff]|\r(?!\n)|{SPLICE})+)"
+        rf"|(?P<comment>{LINE_COMMENT}|{BLOCK_COMMENT})"
+        rf"|(?P<string>{_PREFIX}(?:{RAW_STRING}|{STRING}))|(?P<character>{_PREFIX}{CHARACTER})"
+        rf"|(?P<name>{NAME})|(?P<number>{NUMBER})|(?P<punctuator>{_OPERATOR}|.)",
+        re.DOTALL,
+    )
+
+
+@cache
+def _spelling_pattern() -> re.Pattern[str]:
+    return re.compile(
+        rf"{LINE_COMMENT}|{BLOCK_COMMENT}|{SPLICE}|\ufeff"
+        rf"|({_PREFIX}(?:{RAW_STRING}|{STRING}|{CHARACTER})|{NAME}|{NUMBER}|{_OPERATOR}|\S)",
+        re.DOTALL,
+    )
+
+
+def tokenize(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
+    """Yield every token of `text[start:end]`, space and comments included.
+
+    A backslash-newline is `space`, so a `newline` token always ends a logical line.
+    """
+    for match in _token_pattern().finditer(text, start, len(text) if end is None else end):
+        yield Token(cast(Kind, match.lastgroup), match[0], match.start())
+
+
+def code_tokens(text: str, start: int = 0, end: int | None = None) -> list[Token]:
+    """The tokens of `text[start:end]` without space and comments.
+
+    A preprocessor directive is one `directive` token, from its `#` to its last token, so the
+    braces and calls in a macro's definition are not mistaken for code.
+    """
+    tokens: list[Token] = []
+    first_on_line = True
+    directive: tuple[int, int] | None = None
+    for token in tokenize(text, start, end):
+        if token.kind == "newline":
+            if directive:
+                tokens.append(Token("directive", text[slice(*directive)], directive[0]))
+            first_on_line, directive = True, None
+        elif token.kind not in ("space", "comment"):
+            if directive:
+                directive = directive[0], token.end
+            elif first_on_line and token.text == "#":
+                directive = token.offset, token.end
+            else:
+                tokens.append(token)
+            first_on_line = False
+    if directive:
+        tokens.append(Token("directive", text[slice(*directive)], directive[0]))
+    return tokens
+
+
+def spellings(text: str) -> list[str]:
+    """The texts of the tokens of `text`, without space and comments."""
+    return [token for token, _ in _spelling_pattern().findall(text) if token]
+
+
+def is_name(spelling: str) -> bool:
+    """Whether a token's text is an identifier or a keyword."""
+    return spelling.isidentifier()
+
+
+def spell(tokens: Iterable[str]) -> str:
+    """Join tokens' texts in one usual style, such as `const std::map<int, T*>& x`."""
+    pieces: list[str] = []
+    previous = ""
+    for token in tokens:
+        starts_word = token[0].isalnum() or token[0] in "_\"'"
+        if previous == "," or (
+            starts_word and previous and (previous[-1].isalnum() or previous[-1] in "_\"'*&>)")
+        ):
+            pieces.append(" ")
+        pieces.append(token)
+        previous = token
+    return "".join(pieces)
+
+
+def closing_index(tokens: Sequence[Token], opening: int) -> int | None:
+    """The index of the bracket that closes the `(`, `[` or `{` at `tokens[opening]`, if any."""
+    opener = tokens[opening].text
+    closer = _CLOSER[opener]
+    depth = 0
+    for index in range(opening, len(tokens)):
+        text = tokens[index].text
+        if text == opener:
+            depth += 1
+        elif text == closer:
+            depth -= 1
+            if depth == 0:
+                return index
+    return None
