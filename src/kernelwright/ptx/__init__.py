@@ -1,0 +1,1 @@
+"""Specialise, inspect and run PTX kernels."""

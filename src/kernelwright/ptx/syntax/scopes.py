@@ -1,0 +1,216 @@
+"""Reads operands, resolving each name in the scopes that enclose it."""
+
+import re
+from collections.abc import Callable
+
+from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer
+from kernelwright.ptx.syntax.model import Variable
+from kernelwright.ptx.syntax.operands import (
+    Address,
+    Compound,
+    Group,
+    Not,
+    Operand,
+    Pair,
+    Register,
+    Special,
+    Symbol,
+    Vector,
+)
+from kernelwright.ptx.syntax.tokens import MAX_NESTING, NAME, Malformed, excerpt, split_list
+
+SUFFIX = "$scope"
+"""Followed by a number and `_`, it makes unique a name that a nested scope declares again."""
+
+_NAME_AND_REST = re.compile(rf"({NAME})\s*(.*)", re.DOTALL)
+_NAME_OR_WORD = rf"(\.?\d[\w.]*|\.[\w:]+)|({NAME})"
+_DIGITS = "0123456789"
+_MAX_INDEX_DIGITS = 10
+
+
+class _Scope:
+    __slots__ = ("names", "ranges")
+
+    def __init__(self) -> None:
+        self.names: dict[str, Register | Symbol] = {}
+        self.ranges: dict[str, tuple[Variable, str]] = {}  # `%r<5>` by `%r`, with its new prefix.
+
+    def find(self, name: str) -> Register | Symbol | None:
+        if found := self.names.get(name):
+            return found
+        first_digit = max(len(name.rstrip(_DIGITS)), len(name) - _MAX_INDEX_DIGITS)
+        for split in range(first_digit, len(name)):
+            if declared := self.ranges.get(name[:split]):
+                variable, prefix = declared
+                index = int(name[split:])
+                if index < (variable.register_count or 0):
+                    return _named(variable, f"{prefix}{index}")
+        return None
+
+
+def _named(variable: Variable, name: str) -> Register | Symbol:
+    if variable.space != "reg":
+        return Symbol(name)
+    lanes = f"v{variable.lanes}." if variable.lanes > 1 else ""
+    return Register(name, lanes + variable.type)
+
+
+class Scopes:
+    """The scopes open at some point of a function, the function's own first."""
+
+    def __init__(self, is_shared_name: Callable[[str], bool]) -> None:
+        """`is_shared_name` says whether more than one scope, or the module, declares a name."""
+        self._is_shared_name = is_shared_name
+        self._open = [_Scope()]
+        self._known: dict[str, Operand] = {}
+        self._depth = 0
+        self.renames = 0
+
+    def open(self) -> None:
+        if len(self._open) > MAX_NESTING:
+            raise Malformed(f"scopes nest more than {MAX_NESTING} deep", is_limit=True)
+        self._open.append(_Scope())
+
+    def close(self) -> None:
+        scope = self._open.pop()
+        if scope.names or scope.ranges:
+            self._known.clear()
+
+    def declare(self, variable: Variable) -> Variable:
+        """Bind the name, and return the variable under its unique name."""
+        name = self._unique(variable.name)
+        if variable.register_count is None:
+            self._open[-1].names[variable.name] = _named(variable, name)
+        else:
+            self._open[-1].ranges[variable.name] = variable, name
+        return variable if name == variable.name else variable._replace(name=name)
+
+    def declare_label(self, name: str) -> None:
+        if name in self._open[-1].names:
+            raise Malformed(f"`{name}` is defined twice")
+        self._open[-1].names[name] = Symbol(self._unique(name))
+
+    def _unique(self, name: str) -> str:
+        self._known.clear()
+        if len(self._open) == 1 or not self._is_shared_name(name):
+            return name
+        self.renames += 1
+        return f"{name}{SUFFIX}{self.renames}_"
+
+    def resolve(self, name: str) -> Register | Symbol:
+        for scope in reversed(self._open):
+            if found := scope.find(name):
+                return found
+        return Symbol(name)
+
+    def operands(self, text: str) -> tuple[Operand, ...]:
+        """The operands in a list that commas separate."""
+        known = self._known
+        if "{" in text or "(" in text:
+            return tuple([known.get(item) or self.operand(item) for item in split_list(text)])
+        items = text.split(",")
+        if "[" in text and any(("[" in item) != ("]" in item) for item in items):
+            items = split_list(text)
+        return tuple([known.get(item) or self.operand(item) for item in items])
+
+    def operand(self, text: str) -> Operand:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise Malformed(f"an operand nests more than {MAX_NESTING} deep", is_limit=True)
+        operand = self._known[text] = self._decode(text.strip())
+        self._depth -= 1
+        return operand
+
+    def _decode(self, text: str) -> Operand:
+        if not text:
+            raise Malformed("an operand is missing")
+        if named := _NAME_AND_REST.match(text):
+            return self._name(text, named[1], named[2])
+        inner = text[1:-1].strip()
+        if text[0] == "[" and text[-1] == "]":
+            return self._address(text, inner)
+        if text[0] == "{" and text[-1] == "}":
+            return Vector(self.operands(inner))
+        if text[0] == "{" and "|" in text:
+            return self._pair(text)
+        if text[0] == "!" and isinstance(negated := self.resolve(text[1:].strip()), Register):
+            return Not(negated)
+        if text[0] in _DIGITS or not self._has_names(text):
+            return evaluate(text)
+        return self._compound(text)
+
+    def call_operands(self, text: str) -> tuple[Operand, ...]:
+        """As `operands`, but parentheses make a list and not an expression."""
+        operands: list[Operand] = []
+        for item in split_list(text):
+            if item[:1] == "(" and item[-1] == ")":
+                inner = item[1:-1].strip()
+                operands.append(Group(self.operands(inner) if inner else ()))
+            else:
+                operands.append(self.operand(item))
+        return tuple(operands)
+
+    def _name(self, text: str, name: str, rest: str) -> Operand:
+        if name == "WARP_SZ":
+            return evaluate(text)
+        if rest[:1] == "|":
+            return self._pair(text)
+        found = self.resolve(name)
+        if name[0] == "%" and isinstance(found, Symbol) and _is_special(name):
+            if re.fullmatch(r"(\.\w)?", rest):
+                return Special(name + rest)
+        elif not rest:
+            return found
+        elif rest[0] in "+-" and isinstance(found, Symbol):
+            return Symbol(found.name, evaluate_integer(rest))
+        if rest[0] not in ".[+-":
+            raise Malformed(f"expected `,` or `;` after `{name}`")
+        return self._compound(text)
+
+    def _pair(self, text: str) -> Pair:
+        first, _, second = text.partition("|")
+        return Pair(self.operand(first), self.operand(second))
+
+    def _address(self, text: str, inner: str) -> Operand:
+        if "," in inner:
+            return self._compound(text)
+        named = _NAME_AND_REST.match(inner)
+        if not named:
+            return Address(None, evaluate_integer(inner))
+        rest = named[2]
+        if rest and rest[0] not in "+-":
+            return self._compound(text)
+        offset = evaluate_integer(rest.removeprefix("+").strip()) if rest else 0
+        return Address(self.resolve(named[1]), offset - (offset >> 63 == 1) * (1 << 64))
+
+    def _has_names(self, text: str) -> bool:
+        names = (name for _, name in re.findall(_NAME_OR_WORD, text) if name)
+        return any(name != "WARP_SZ" and name.strip("%" + _DIGITS) for name in names)
+
+    def _compound(self, text: str) -> Compound:
+        if re.search(r"[^\w\s$%.,:+\-*|!()\[\]{}]|[\w$\]}]\s+[\w$%@]", text, re.ASCII):
+            raise Malformed(f"`{excerpt(text)}` is not an operand; is a `,` or `;` missing?")
+        parts: list[str | Register | Symbol] = []
+        position = 0
+        for match in re.finditer(_NAME_OR_WORD, text):
+            if match[2]:
+                parts += text[position : match.start()], self.resolve(match[2])
+                position = match.end()
+        parts.append(text[position:])
+        return Compound(tuple(part for part in parts if part != ""))
+
+
+_SPECIAL_STEMS = frozenset(
+    """
+    tid ntid laneid warpid nwarpid ctaid nctaid smid nsmid gridid is_explicit_cluster clusterid
+    nclusterid cluster_ctaid cluster_nctaid cluster_ctarank cluster_nctarank lanemask_eq lanemask_le
+    lanemask_lt lanemask_ge lanemask_gt clock clock_hi pm envreg globaltimer globaltimer_lo
+    globaltimer_hi reserved_smem_offset_begin reserved_smem_offset_end reserved_smem_offset_cap
+    reserved_smem_offset total_smem_size aggr_smem_size dynamic_smem_size current_graph_exec
+    """.split()  # noqa: SIM905
+)
+
+
+def _is_special(name: str) -> bool:
+    """Numbers are dropped, as in `%clock64`, `%envreg3` and `%pm0_64`."""
+    return name[1:].rstrip(_DIGITS + "_") in _SPECIAL_STEMS
