@@ -8,6 +8,9 @@ target of the C compiler.
 from enum import StrEnum
 from typing import NamedTuple
 
+from kernelwright.core.diagnostics import Diagnostic
+from kernelwright.core.source import Span
+
 
 class Kind(StrEnum):
     """What a type is once its typedefs are resolved."""
@@ -38,6 +41,7 @@ class Field(NamedTuple):
     type: "CType"
     offset: int  # For a bit field, the byte that holds its first bit.
     bits: int = 0  # The width of a bit field, else 0.
+    public: bool = True
 
 
 class CType(NamedTuple):
@@ -68,14 +72,6 @@ class CType(NamedTuple):
         return self.canonical in ("char", "const char")
 
 
-class Location(NamedTuple):
-    """Where a name is declared; for a name that a macro makes, where the macro is used."""
-
-    file: str
-    line: int
-    column: int
-
-
 class Parameter(NamedTuple):
     name: str  # Never empty, and unique in its function: an unnamed one is `arg<position>`.
     type: CType
@@ -90,7 +86,7 @@ class Function(NamedTuple):
     result: CType
     parameters: tuple[Parameter, ...]
     variadic: bool
-    location: Location
+    location: Span  # Of its name; for one that a macro makes, where the macro is used.
     prototyped: bool = True  # False for `f()` in C, which is read as having no parameters.
 
     @property
@@ -100,6 +96,15 @@ class Function(NamedTuple):
         if self.variadic:
             parameters.append("...")
         return declare(self.result.spelling, f"{self.name}({', '.join(parameters) or 'void'})")
+
+
+class Api(NamedTuple):
+    """What `read_api` finds."""
+
+    functions: tuple[Function, ...]  # In the order of their first declarations.
+    headers: tuple[str, ...]  # Those that were named.
+    language: str  # `c` or `c++`.
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 def declare(spelling: str, declarator: str) -> str:

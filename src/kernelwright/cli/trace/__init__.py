@@ -1,3 +1,5 @@
 """`kernelwright trace`."""
 
-VERBS: dict[str, str] = {}
+VERBS: dict[str, str] = {
+    "api": "list the functions of a C header",
+}

@@ -1,0 +1,163 @@
+"""Turns libclang's types into the model's."""
+
+from typing import Any
+
+from kernelwright.cxx import libclang
+from kernelwright.trace.model import CType, Enumerator, Field, Kind, declare
+
+_SCALARS = {
+    "VOID": Kind.VOID,
+    "BOOL": Kind.BOOL,
+    **dict.fromkeys(("CHAR_S", "SCHAR", "WCHAR", "SHORT", "INT", "LONG"), Kind.SIGNED),
+    **dict.fromkeys(("LONGLONG", "INT128"), Kind.SIGNED),
+    **dict.fromkeys(("CHAR_U", "UCHAR", "CHAR16", "CHAR32", "USHORT", "UINT"), Kind.UNSIGNED),
+    **dict.fromkeys(("ULONG", "ULONGLONG", "UINT128"), Kind.UNSIGNED),
+    **dict.fromkeys(("HALF", "FLOAT", "DOUBLE", "LONGDOUBLE", "FLOAT128"), Kind.FLOAT),
+}
+_ARRAYS = ("CONSTANTARRAY", "INCOMPLETEARRAY", "VARIABLEARRAY")
+_FUNCTIONS = ("FUNCTIONPROTO", "FUNCTIONNOPROTO")
+_REFERENCES = ("LVALUEREFERENCE", "RVALUEREFERENCE")
+
+MAX_TYPE_DEPTH = 64
+
+
+class TypeTooDeepError(Exception):
+    """A type nests pointers, arrays and records more than `MAX_TYPE_DEPTH` deep."""
+
+
+class TypeReader:
+    """Reads each distinct type of one translation unit once; an API has few of them."""
+
+    def __init__(self, pointer_size: int) -> None:
+        self._pointer_size = pointer_size
+        self._types: dict[tuple[int, bool], CType] = {}
+        self._values: dict[int, tuple[CType, str]] = {}
+        self._enumerators: dict[int, tuple[Enumerator, ...]] = {}
+        self._depth = 0
+
+    def value(self, node: Any) -> tuple[CType, str]:
+        """The type that a parameter or a result declared as `node` has, and how it was written."""
+        key = libclang.type_identity(node)
+        known = self._values.get(key)
+        if known is None:
+            known = self._values[key] = self._decayed(node), libclang.spelling_of(node)
+        return known
+
+    def _decayed(self, node: Any) -> CType:
+        shape = libclang.type_kind(node.get_canonical())
+        if shape in _FUNCTIONS:
+            spelling = _pointer_to(libclang.spelling_of(node))
+            canonical = _pointer_to(libclang.spelling_of(node.get_canonical()))
+            return CType(spelling, canonical, Kind.FUNCTION_POINTER, self._pointer_size)
+        if shape in _ARRAYS:
+            result = self._pointer_to_element(node)
+        else:
+            result = self._read(libclang.unqualified(node), with_fields=True)
+        if "[" in result.spelling and _has_variable_length(node):
+            # `float (*)[n]` means nothing outside the prototype that declares `n`.
+            void = CType("void", "void", Kind.VOID, 0)
+            return CType("void *", "void *", Kind.POINTER, self._pointer_size, pointee=void)
+        return result
+
+    def _pointer_to_element(self, node: Any) -> CType:
+        array = self._read(node, with_fields=False)
+        element = array.pointee
+        assert element is not None
+        if array.const and not element.const:
+            # The qualifier of `const uuid_t` is on the array, and applies to its elements.
+            element = element._replace(const=True, canonical=f"const {element.canonical}")
+        if libclang.type_kind(node) in _ARRAYS:
+            spelling = _pointer_to(element.spelling)
+        else:
+            # The element of a typedef such as `va_list` may have no name that a program can use.
+            spelling = f"__typeof__(&(*({array.spelling} *)0)[0])"
+        canonical = _pointer_to(element.canonical)
+        # `const char id[16]` is a block of that size, and need not end in a zero.
+        kind = Kind.STRING if canonical == "const char *" and not array.length else Kind.POINTER
+        size = self._pointer_size
+        return CType(spelling, canonical, kind, size, pointee=element, length=array.length)
+
+    def _read(self, node: Any, with_fields: bool) -> CType:
+        key = libclang.type_identity(node), with_fields
+        known = self._types.get(key)
+        if known is None:
+            if self._depth >= MAX_TYPE_DEPTH:
+                raise TypeTooDeepError
+            self._depth += 1
+            try:
+                known = self._types[key] = self._build(node, with_fields)
+            finally:
+                self._depth -= 1
+        return known
+
+    def _build(self, node: Any, with_fields: bool) -> CType:
+        canonical = node.get_canonical()
+        shape = libclang.type_kind(canonical)
+        kind = _SCALARS.get(shape, Kind.OTHER)
+        size = 0 if shape == "VOID" or shape in _FUNCTIONS else max(canonical.get_size(), 0)
+        const = bool(canonical.is_const_qualified())
+        signed = kind is Kind.SIGNED
+        base = CType(
+            libclang.spelling_of(node), libclang.spelling_of(canonical), kind, size, const, signed=signed
+        )
+        if shape == "POINTER" or shape in _REFERENCES:
+            written = node if libclang.type_kind(node) == shape else canonical
+            return self._pointer(base, written.get_pointee(), reference=shape != "POINTER")
+        if shape in _ARRAYS:
+            written = node if libclang.type_kind(node) == shape else canonical
+            element = self._read(written.get_array_element_type(), with_fields)
+            length = max(canonical.get_array_size(), 0)
+            return base._replace(kind=Kind.ARRAY, pointee=element, length=length)
+        if shape == "ENUM":
+            return self._enum(base, canonical.get_declaration())
+        if shape == "RECORD":
+            union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
+            fields = tuple(map(self._field, canonical.get_fields())) if with_fields else ()
+            return base._replace(kind=Kind.RECORD, fields=fields, union=union)
+        return base
+
+    def _pointer(self, base: CType, target: Any, reference: bool) -> CType:
+        base = base._replace(size=self._pointer_size, reference=reference)
+        if libclang.type_kind(target.get_canonical()) in _FUNCTIONS:
+            return base._replace(kind=Kind.FUNCTION_POINTER)
+        pointee = self._read(target, with_fields=False)
+        is_string = pointee.canonical == "const char" and not reference
+        return base._replace(kind=Kind.STRING if is_string else Kind.POINTER, pointee=pointee)
+
+    def _enum(self, base: CType, declaration: Any) -> CType:
+        underlying = libclang.type_kind(declaration.enum_type.get_canonical())
+        signed = _SCALARS.get(underlying) is Kind.SIGNED
+        identity = libclang.type_identity(declaration.type)
+        if identity not in self._enumerators:
+            values = libclang.enumerators(declaration, signed)
+            self._enumerators[identity] = tuple(Enumerator(*each) for each in values)
+        return base._replace(kind=Kind.ENUM, signed=signed, enumerators=self._enumerators[identity])
+
+    def _field(self, cursor: Any) -> Field:
+        name = libclang.name_of(cursor)
+        return Field(
+            name if name.isidentifier() else "",
+            self._read(cursor.type, with_fields=True),
+            max(cursor.get_field_offsetof(), 0) // 8,
+            cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
+            cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
+        )
+
+
+def _pointer_to(spelling: str) -> str:
+    marked = declare(spelling, "@")
+    return marked.replace("@", "(*)" if "@[" in marked or "@(" in marked else "*")
+
+
+def _has_variable_length(node: Any) -> bool:
+    """Whether the size of an array below the outermost level depends on another parameter."""
+    node = node.get_canonical()
+    outermost = True
+    while True:
+        shape = libclang.type_kind(node)
+        if shape == "VARIABLEARRAY" and not outermost:
+            return True
+        if shape != "POINTER" and shape not in _ARRAYS:
+            return False
+        node = node.get_pointee() if shape == "POINTER" else node.get_array_element_type()
+        outermost = False
