@@ -6,7 +6,7 @@ from collections import Counter
 
 from kernelwright.cli import EXIT_FAULTS
 from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean
+from kernelwright.core.diagnostics import Diagnostic, UsageError
 from kernelwright.core.findings import selected, without_waived
 from kernelwright.core.tables import plural
 
@@ -23,15 +23,10 @@ def publish_findings(session: Session) -> None:
 
 
 def _refuse_unknown_codes(codes: list[str]) -> None:
-    if not codes:
-        return
-    from kernelwright.core.rules import all_rules
-
-    known = {rule.code for rule in all_rules()}
     for code in codes:
-        if code not in known:
-            advice = did_you_mean(code, known) or "`kernelwright explain` lists them"
-            raise UsageError(f"no rule is called `{code}`; {advice}")
+        from kernelwright.core.rules import rules_called
+
+        rules_called(code)
 
 
 def _not_in_baseline(found: list[Diagnostic], session: Session) -> list[Diagnostic]:

@@ -14,9 +14,8 @@ def add_build_options(parser: ArgumentParser) -> None:
     """For a verb that names its outputs in another way."""
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if an output is stale")
     parser.add_argument("--depfile", "-MF", metavar="FILE", help="list every input here, for Ninja or Make")
-    parser.add_argument(
-        "--depfile-target", "-MT", metavar="NAME", help="the depfile's target, if not the output"
-    )
+    text = "touch this file on success and make it the depfile's target, for Make"
+    parser.add_argument("--stamp", metavar="FILE", help=text)
 
 
 def add_format(parser: ArgumentParser, *formats: str) -> None:

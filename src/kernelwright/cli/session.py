@@ -62,8 +62,11 @@ class Session:
                     state = "stale" if os.path.exists(output.path) else "missing"
                     fault = error("stale-output", f"`{output.path}` is {state}", Span(output.path, line=0))
                     self.diagnostics.append(fault.with_help(f"run `{refresh}`"))
-        elif path := getattr(self.options, "depfile", None):
+            return
+        if path := getattr(self.options, "depfile", None):
             self._write_depfile(path)
+        if path := getattr(self.options, "stamp", None):
+            self.outputs.touch(path)
 
     def _refuse_overwritten_inputs(self) -> None:
         inputs = {stamp[3]: path for path, stamp in self.dependencies.stamps.items() if stamp}
@@ -80,8 +83,12 @@ class Session:
         written = [output.path for output in self.outputs.files]
         if not written:
             raise UsageError("`--depfile` needs a file as the output")
-        own = {os.path.abspath(name) for name in written}
-        # A build tool runs elsewhere than the command may, and takes a missing input as always new.
-        inputs = {os.path.abspath(name): None for name in self.dependencies.stamps if os.path.exists(name)}
-        targets = [self.options.depfile_target] if self.options.depfile_target else written
-        self.outputs.write(path, depfile(targets, [name for name in inputs if name not in own]))
+        # A build tool may run in another folder, and takes a missing input as always new.
+        own = [os.path.abspath(name) for name in written]
+        read = dict.fromkeys(
+            os.path.abspath(name) for name in self.dependencies.stamps if os.path.exists(name)
+        )
+        inputs = [name for name in read if name not in own]
+        # A stamp depends on the outputs too, so that deleting one makes it again.
+        stamp = self.options.stamp
+        self.outputs.write(path, depfile([stamp], inputs + own) if stamp else depfile(written, inputs))

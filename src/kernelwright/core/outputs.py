@@ -39,6 +39,7 @@ class Outputs:
         self.files: list[Output] = []
         self._staged: dict[str, str] = {}  # The temporary file of each target.
         self._targets: set[str] = set()
+        self._touched: list[str] = []
 
     def __enter__(self) -> "Outputs":
         return self
@@ -68,13 +69,20 @@ class Outputs:
         except OSError as failure:
             raise UsageError(f"cannot write `{name}`: {failure.strerror}") from None
 
+    def touch(self, path: str) -> None:
+        """Keep an empty file newer than all the outputs, whether or not they changed."""
+        self.write(path, b"")
+        self._touched.append(path)
+
     def commit(self) -> None:
-        for target, temporary in list(self._staged.items()):
-            try:
+        try:
+            for target, temporary in list(self._staged.items()):
                 os.replace(temporary, target)
-            except OSError as failure:
-                raise UsageError(f"cannot write `{target}`: {failure.strerror}") from None
-            del self._staged[target]
+                del self._staged[target]
+            for target in self._touched:
+                os.utime(target)
+        except OSError as failure:
+            raise UsageError(f"cannot write `{target}`: {failure.strerror}") from None
 
     def discard(self) -> None:
         while self._staged:

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
+from kernelwright.core.diagnostics import UsageError, did_you_mean
 from kernelwright.core.documents import parse_toml
 from kernelwright.core.inputs import decode, package_path
 
@@ -32,3 +33,10 @@ def all_rules() -> tuple[Rule, ...]:
             texts = (entry[part].strip("\n") for part in ("summary", "reason", "example"))
             rules.append(Rule(code, package, *texts))
     return tuple(rules)
+
+
+def rules_called(code: str) -> list[Rule]:
+    if rules := [rule for rule in all_rules() if rule.code == code]:
+        return rules
+    advice = did_you_mean(code, (rule.code for rule in all_rules())) or "`kernelwright explain` lists them"
+    raise UsageError(f"no rule is called `{code}`; {advice}")

@@ -18,11 +18,12 @@ def printable(text: str) -> str:
 
 
 def text_table(heading: Sequence[str], rows: Iterable[Row], *, right: Sequence[str] = ()) -> str:
-    """Columns named in `right` are aligned to the right."""
-    lines = [list(heading), *([printable(str(cell)) for cell in row] for row in rows)]
+    """Columns named in `right` are aligned to the right. An empty `heading` is left out."""
+    lines = [[printable(str(cell)) for cell in row] for row in (heading, *rows) if row]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    to_right = {index for index, name in enumerate(heading) if name in right}
     layout = "  ".join(
-        f"{{:{'>' if name in right else '<'}{width}}}" for name, width in zip(heading, widths, strict=True)
+        f"{{:{'>' if index in to_right else '<'}{width}}}" for index, width in enumerate(widths)
     )
     return "".join(layout.format(*line).rstrip() + "\n" for line in lines)
 
