@@ -1,3 +1,5 @@
 """`kernelwright ops`."""
 
-VERBS: dict[str, str] = {}
+VERBS: dict[str, str] = {
+    "extra-info": "write the C++ table of extra attributes from op_compat.yaml",
+}

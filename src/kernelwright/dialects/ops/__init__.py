@@ -1,0 +1,1 @@
+"""What the ops tool knows of Paddle and PyTorch."""

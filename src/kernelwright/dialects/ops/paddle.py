@@ -1,0 +1,54 @@
+"""The types of Paddle's operator YAML, and what each is in C++."""
+
+# What a kernel takes for each type of attribute.
+ATTRIBUTE_TYPES = {
+    "bool": "bool",
+    "int": "int",
+    "int64_t": "int64_t",
+    "float": "float",
+    "double": "double",
+    "str": "const std::string&",
+    "bool[]": "const std::vector<bool>&",
+    "int[]": "const std::vector<int>&",
+    "int64_t[]": "const std::vector<int64_t>&",
+    "float[]": "const std::vector<float>&",
+    "double[]": "const std::vector<double>&",
+    "str[]": "const std::vector<std::string>&",
+    "Scalar": "const Scalar&",
+    "Scalar(bool)": "const Scalar&",
+    "Scalar(int)": "const Scalar&",
+    "Scalar(int64_t)": "const Scalar&",
+    "Scalar(float)": "const Scalar&",
+    "Scalar(double)": "const Scalar&",
+    "Scalar[]": "const std::vector<Scalar>&",
+    "IntArray": "const IntArray&",
+    "DataType": "DataType",
+    "DataLayout": "DataLayout",
+    "Place": "Place",
+}
+
+# What the table of extra attributes stores for each type.
+EXTRA_ATTRIBUTE_TYPES = {
+    "bool": "bool",
+    "int": "int",
+    "int64_t": "int64_t",
+    "float": "float",
+    "double": "double",
+    "str": "std::string",
+    "int[]": "std::vector<int>",
+    "int64_t[]": "std::vector<int64_t>",
+    "float[]": "std::vector<float>",
+    "double[]": "std::vector<double>",
+    "str[]": "std::vector<std::string>",
+}
+
+# The forms in `kernel.func`'s braces.
+TENSOR_FORMS = {
+    "dense": "DenseTensor",
+    "selected_rows": "SelectedRows",
+    "sparse_coo": "SparseCooTensor",
+    "sparse_csr": "SparseCsrTensor",
+}
+
+# Where op_compat.yaml lies in a checkout, newest layout first.
+YAML_FOLDERS = ("paddle/phi/ops/yaml", "paddle/phi/api/yaml")
