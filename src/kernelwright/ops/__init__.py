@@ -5,7 +5,27 @@ from typing import TYPE_CHECKING
 from kernelwright.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from kernelwright.ops.catalog import Catalog as Catalog
+    from kernelwright.ops.catalog import read_catalog as read_catalog
+    from kernelwright.ops.checks import check as check
     from kernelwright.ops.extra_table import ExtraInfo as ExtraInfo
     from kernelwright.ops.extra_table import extra_info as extra_info
+    from kernelwright.ops.fields import json_schema as json_schema
+    from kernelwright.ops.model import Operator as Operator
+    from kernelwright.ops.signatures import kernel_signature as kernel_signature
+    from kernelwright.ops.torch_schema import Schema as Schema
+    from kernelwright.ops.torch_schema import SchemaError as SchemaError
+    from kernelwright.ops.torch_schema import parse_schema as parse_schema
 else:
-    __getattr__ = lazy_exports(__name__, {"extra_table": ["ExtraInfo", "extra_info"]})
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "catalog": ["Catalog", "read_catalog"],
+            "checks": ["check"],
+            "extra_table": ["ExtraInfo", "extra_info"],
+            "fields": ["json_schema"],
+            "model": ["Operator"],
+            "signatures": ["kernel_signature"],
+            "torch_schema": ["Schema", "SchemaError", "parse_schema"],
+        },
+    )

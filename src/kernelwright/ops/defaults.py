@@ -8,10 +8,15 @@ from kernelwright.cxx import literals
 from kernelwright.cxx.lexer import spellings
 
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
-_OPERATORS = frozenset(["+", "-", "*", "/", "%", "<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&", "||", "!", "~", "?", ":", "::", ".", "->", ","])
-_PREFIXES = frozenset(["+", "-", "!", "~", "::", "*", "&", "(", "{", "["])
+_OPERATORS = {
+    "+", "-", "*", "/", "%", "<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&", "||",
+    "!", "~", "?", ":", "::", ".", "->", ",",
+}  # fmt: skip
+_PREFIXES = {"+", "-", "!", "~", "::", "*", "&", "(", "{", "["}
 # The words that may stand next to an operand.
-_JOINING_WORDS = frozenset(["and", "or", "not", "xor", "sizeof", "const", "signed", "unsigned", "long", "short"])
+_JOINING_WORDS = {
+    "and", "or", "not", "xor", "sizeof", "const", "signed", "unsigned", "long", "short",
+}  # fmt: skip
 _INTEGER_BITS = {"int": 32, "int64_t": 64}
 _FLOAT_LIMITS = {"float": 3.4028235e38, "double": 1.7976931348623157e308}
 _PYTHON_CONSTANTS = {"True": "true", "False": "false"}

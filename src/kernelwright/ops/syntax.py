@@ -160,7 +160,7 @@ def parse_kernel_calls(text: str) -> tuple[KernelCall, ...]:
     """`name` or `name {form, ... -> form, ...}`, joined by commas or, as Paddle allows, by space"""
     if is_identifier(text):
         return (KernelCall(text, None, None),)
-    calls = []
+    calls: list[KernelCall] = []
     pattern = re.compile(r"\s*(\w+)\s*(?:\{([^{}]*?)->([^{}]*)\}\s*)?,?")
     position, text = 0, text.rstrip()
     while position < len(text) or not calls:

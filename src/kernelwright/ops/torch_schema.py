@@ -15,9 +15,11 @@ _TOKEN = re.compile(
 )
 _GENERIC_TYPES = frozenset({"Dict", "Union", "Future", "Await", "RRef"})
 # The words that torch's lexer keeps for TorchScript, which therefore name no argument.
-_KEYWORDS = frozenset(
-    ["and", "as", "assert", "break", "class", "continue", "def", "del", "elif", "else", "False", "for", "global", "if", "import", "in", "is", "None", "NoneType", "not", "or", "pass", "raise", "return", "True", "while", "with", "Ellipsis"]
-)
+_KEYWORDS = {
+    "and", "as", "assert", "break", "class", "continue", "def", "del", "elif", "else", "False", "for",
+    "global", "if", "import", "in", "is", "None", "NoneType", "not", "or", "pass", "raise", "return",
+    "True", "while", "with", "Ellipsis",
+}  # fmt: skip
 # Torch reads a default by a fixed list of names, in which C++'s spellings are not found.
 _CXX_CONSTANTS = {"true": "True", "false": "False", "nullopt": "None", "nullptr": "None"}
 

@@ -2,4 +2,5 @@
 
 VERBS: dict[str, str] = {
     "extra-info": "write the C++ table of extra attributes from op_compat.yaml",
+    "check": "find faults in operator YAML, and where its kernels disagree with it",
 }

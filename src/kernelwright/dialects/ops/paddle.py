@@ -52,3 +52,23 @@ TENSOR_FORMS = {
 
 # Where op_compat.yaml lies in a checkout, newest layout first.
 YAML_FOLDERS = ("paddle/phi/ops/yaml", "paddle/phi/api/yaml")
+
+# Files beside the definitions that have a schema of their own, by the end of their name.
+OTHER_FILES = ("op_version", "_exclude", "tensor_operants", "python_api_info")
+
+# A file's namespace, by the start of its name; otherwise `dense`.
+NAMESPACES = {"sparse_": "sparse", "strings_": "strings"}
+
+# A file's variant, by the first of these that its path contains; otherwise `common`.
+VARIANTS = {
+    "legacy/": "legacy",
+    "onednn_": "onednn",
+    "update_": "update",
+    "static_": "static",
+    "dygraph_": "dygraph",
+    "legacy_": "dygraph",
+}
+
+# The variants whose generated API casts a kernel to the signature that the YAML implies. The others
+# hand over arguments through a context, by a mapping that may be written in C++.
+CAST_VARIANTS = ("common", "dygraph")
