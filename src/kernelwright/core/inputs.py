@@ -45,6 +45,14 @@ def depend_on(path: StrPath) -> None:
         found.stamps[name] = settled_stamp(name)
 
 
+def depend_on_stamp(name: str) -> Stamp | None:
+    """`depend_on`, for a caller that keeps the stamp too, and would not pay for it twice."""
+    found = settled_stamp(name)
+    if recording := _recording.get():
+        recording.stamps.setdefault(name, found)
+    return found
+
+
 def depend_on_environment() -> None:
     """Note that the result depends on more than files (a git revision, say), so it is never up to date."""
     if found := _recording.get():

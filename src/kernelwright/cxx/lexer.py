@@ -26,7 +26,14 @@ LINE_COMMENT = r"//[^\n]*(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*)*"
 BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 STRING = r'"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"'
 CHARACTER = r"'[^'\\\n]*(?:\\\r?.[^'\\\n]*)*'"
-RAW_STRING = r'R"(?P<delimiter>[^\s()\\"]{0,16})\(.*?(?:\)(?P=delimiter)"|\Z)'
+# Any literal from its quote on, for searches that do not stop at names and numbers. They must know
+# a raw string by what precedes its quote, and the `'` of `1'000` from the start of a character.
+RAW_STRING_REST = (
+    r'"(?:(?<=\bR")|(?<=\b[uUL]R")|(?<=\bu8R"))'
+    r'(?P<delimiter>[^\s()\\"]{0,16})\(.*?(?:\)(?P=delimiter)"|\Z)'
+)
+DIGIT_SEPARATOR = r"'(?<=[0-9a-fA-F]')(?=\w(?!')|\w'\w)"
+LITERAL = f"{RAW_STRING_REST}|{STRING}|{DIGIT_SEPARATOR}|{CHARACTER}"
 NAME = r"[^\W\d]\w*"
 NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
 # What follows the `#` of a directive, up to the end of its logical line.
@@ -55,7 +62,7 @@ def _token_pattern() -> re.Pattern[str]:
     return re.compile(
         rf"(?P<newline>\r?\n)|(?P<space>(?:[ \t\f\v\ufeff]|\r(?!\n)|{SPLICE})+)"
         rf"|(?P<comment>{LINE_COMMENT}|{BLOCK_COMMENT})"
-        rf"|(?P<string>{_PREFIX}(?:{RAW_STRING}|{STRING}))|(?P<character>{_PREFIX}{CHARACTER})"
+        rf"|(?P<string>{_PREFIX}(?:R{RAW_STRING_REST}|{STRING}))|(?P<character>{_PREFIX}{CHARACTER})"
         rf"|(?P<name>{NAME})|(?P<number>{NUMBER})|(?P<punctuator>{_OPERATOR}|.)",
         re.DOTALL,
     )
@@ -65,7 +72,7 @@ def _token_pattern() -> re.Pattern[str]:
 def _spelling_pattern() -> re.Pattern[str]:
     return re.compile(
         rf"{LINE_COMMENT}|{BLOCK_COMMENT}|{SPLICE}|\ufeff"
-        rf"|({_PREFIX}(?:{RAW_STRING}|{STRING}|{CHARACTER})|{NAME}|{NUMBER}|{_OPERATOR}|\S)",
+        rf"|({_PREFIX}(?:R{RAW_STRING_REST}|{STRING}|{CHARACTER})|{NAME}|{NUMBER}|{_OPERATOR}|\S)",
         re.DOTALL,
     )
 

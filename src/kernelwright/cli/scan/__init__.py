@@ -1,3 +1,5 @@
 """`kernelwright scan`."""
 
-VERBS: dict[str, str] = {}
+VERBS = {
+    "signatures": "write the name and C++ signature of each Paddle kernel, as CSV",
+}

@@ -1,0 +1,231 @@
+"""The calls of wanted names in one file, whether written out or made by its macros."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from kernelwright.core.source import Span
+from kernelwright.cxx.conditions import NEVER, Condition
+from kernelwright.cxx.extents import Extent, block_statements, extent, next_code, split_statements
+from kernelwright.cxx.fragments import macro_arguments, split_list
+from kernelwright.cxx.lexer import LITERAL
+from kernelwright.cxx.limits import SourceError
+from kernelwright.cxx.outline import Outline
+from kernelwright.cxx.preprocessor import Preprocessor
+from kernelwright.cxx.variants import Builds, variants
+
+_WORDS = re.compile(rf"\w+|{LITERAL}", re.DOTALL)
+_PLAIN_ARGUMENTS = re.compile(r"""\(([^()"'/#\\]*)\)""")
+_OPENING = re.compile(r"\s*([(<])")
+_ENCLOSING_REACH = 2000  # How far before a name the macro call that it is passed to may start.
+
+
+class Statement(NamedTuple):
+    """Expanded code through its `;`, `{` or `}`, as the builds of `when` compile it.
+
+    `cxx.lexer.spellings` gives its tokens, and `cxx.fragments` takes calls in it apart.
+    """
+
+    text: str
+    file: str
+    line: int  # Where it starts, or where the macro call that made it does.
+    column: int
+    when: str
+    span: Span
+
+
+class Call:
+    """One variant of one use of a wanted name. Its place is that of the outermost macro call."""
+
+    __slots__ = ("_after", "_end", "_finder", "_start", "arguments", "column", "condition", "file", "line", "name", "when")  # fmt: skip
+
+    def __init__(
+        self,
+        finder: "CallFinder",
+        name: str,
+        arguments: list[str],
+        builds: Condition,
+        start: int,
+        end: int,
+        after: str,
+    ) -> None:
+        self.name = name
+        # Expanded and stripped. As for any macro, only parentheses protect a comma, so a last
+        # argument like `Op<A, B>` arrives in pieces. Those of `NAME<...>` are split as C++ would.
+        self.arguments = arguments
+        self.condition = builds
+        self.when = str(builds)
+        self.file = finder.file
+        self.line, self.column = finder.source.outline.position(start)
+        self._finder = finder
+        self._start, self._end = start, end
+        self._after = after  # What the macro that made this call made after it.
+
+    @property
+    def span(self) -> Span:
+        return self._finder.span(self._start)
+
+    def body(self) -> list[Statement]:
+        """The statements of the `{ }` that follows, nested ones too; none if no block follows.
+
+        An `#if` inside it gives statements with narrower conditions, not more variants of the call.
+        """
+        found: list[Statement] = []
+        depth = 0
+        for text in split_statements(self._after):
+            if depth == 0 and text != "{":
+                return found
+            depth += text.endswith("{") - text.endswith("}")
+            found.append(self._statement(text, self._start, self.condition))
+            if depth == 0:
+                break
+        else:
+            rest = block_statements(self._finder.source, self._end, depth, self.condition)
+            found += [self._statement(text, start, builds) for start, builds, text in rest]
+        return [statement for statement in found if statement.text not in ("{", "}", ";")]
+
+    def chain(self) -> list[Statement]:
+        """Each variant of what follows the call through its `;`, such as `.Input("x").Output("y");`."""
+        source = self._finder.source
+        first = next(split_statements(self._after, ";"), "")
+        if first.endswith(";"):
+            return [self._statement(first, self._start, self.condition)]
+
+        def read(builds: Builds) -> str:
+            return (
+                first + source.expand(extent(source, self._end, builds, ";").text, self._end, builds)
+            ).strip()
+
+        found = variants(self.condition, read).items()
+        return [self._statement(text, self._start, builds) for text, builds in found]
+
+    @property
+    def offset(self) -> int:
+        """Where the call is in the text of `source`."""
+        return self._start
+
+    @property
+    def source(self) -> Preprocessor:
+        """The file that the call is in."""
+        return self._finder.source
+
+    def _statement(self, text: str, start: int, builds: Condition) -> Statement:
+        span = self._finder.span(start)
+        return Statement(text, self.file, span.line, span.column, str(builds), span)
+
+
+def word_offsets(outline: Outline, word: str) -> Iterator[int]:
+    """Where `word` stands whole in code."""
+    text = outline.text
+    offset = text.find(word)
+    while offset >= 0:
+        end = offset + len(word)
+        edges = text[offset - 1 : offset] + text[end : end + 1]
+        if edges == "\n(" or not any(edge.isalnum() or edge == "_" for edge in edges):
+            if outline.is_code(offset):
+                yield offset
+        offset = text.find(word, end)
+
+
+class CallFinder:
+    """Reads the calls at given offsets of one file, in the order of the text."""
+
+    def __init__(
+        self,
+        source: Preprocessor,
+        file: str,
+        wanted: frozenset[str],
+        templates: frozenset[str],
+        span: Callable[[int], Span],
+    ) -> None:
+        self.source = source
+        self.file = file
+        self.wanted = wanted
+        self.templates = templates
+        self.span = span
+        self.done = 0  # Everything before this offset has been read.
+
+    def outermost(self, offset: int, name: str) -> tuple[int, str]:
+        """The macro call that has the name at `offset` in its arguments, or else that name itself."""
+        outline = self.source.outline
+        floor = max(self.done, offset - _ENCLOSING_REACH)
+        before = outline.text[floor:offset]
+        if before.rstrip().endswith(("}", ";", "#endif", "#else")) and not before.rstrip().endswith("\\"):
+            return offset, name
+        depth = 0
+        for mark in re.finditer(r"[;{})]|\((?:\s*(\w+))?", before[::-1]):
+            if not outline.is_code(offset - 1 - mark.start()):
+                continue
+            if mark[0] in ";{}":
+                break
+            depth += 1 if mark[0] == ")" else -1
+            if depth < 0:
+                depth, start, caller = 0, offset - mark.end(), (mark[1] or "")[::-1]
+                if self.source.is_macro(caller, start):
+                    return self.outermost(start, caller)
+        return offset, name
+
+    def read(self, start: int, name: str) -> list[Call]:
+        """The calls that the name at `start` makes. Raises `SourceError`."""
+        source = self.source
+        condition = source.condition_at(start)
+        if condition is NEVER:
+            return []
+        plain = name in self.wanted and _PLAIN_ARGUMENTS.match(source.outline.text, start + len(name))
+        if plain and not source.may_hold_macro(plain[1]):
+            self.done = plain.end()
+            arguments = [argument.strip() for argument in plain[1].split(",")]
+            return [Call(self, name, [] if arguments == [""] else arguments, condition, start, self.done, "")]
+
+        def expanded(builds: Builds) -> tuple[str, int]:
+            call = self._extent(start, name, builds)
+            return source.expand(call.text, start, builds), call.end
+
+        found = variants(condition, expanded)
+        # A later branch of an `#if` may hold a call of its own that shares this one's end.
+        self.done = min(end for _, end in found)
+        if (following := source.outline.directives_before(start)) < len(source.outline.directives):
+            self.done = self._end_of_branch(start, following, self.done)
+        return [
+            Call(self, called, arguments, builds, start, end, after)
+            for (text, end), builds in found.items()
+            for called, arguments, after in self._calls_in(text)
+        ]
+
+    def _end_of_branch(self, start: int, following: int, end: int) -> int:
+        outline = self.source.outline
+        branch = outline.branch_at(start)
+        for directive in outline.directives[following : outline.directives_before(end)]:
+            if branch and directive.branch and directive.branch.previous is branch:
+                return directive.start
+        return end
+
+    def _extent(self, start: int, name: str, builds: Builds) -> Extent:
+        """The name with its arguments. A macro may expand to the name of another, so all lists count."""
+        text = self.source.outline.text
+        found = Extent(name, start + len(name), True)
+        opener, closer = "<>" if name in self.templates else "()"
+        while text.startswith(opener, next_code(text, found.end)):
+            more = extent(self.source, found.end, builds, closer)
+            if not more.closed:
+                raise SourceError(f"the argument list of `{name}` never closes")
+            found = Extent(found.text + more.text, more.end, True)
+            if name in self.wanted:
+                break
+        return found
+
+    def _calls_in(self, text: str) -> Iterator[tuple[str, list[str], str]]:
+        position = 0
+        while word := _WORDS.search(text, position):
+            name, position = word[0], word.end()
+            opening = _OPENING.match(text, position) if name in self.wanted else None
+            if opening is None or (opening[1] == "<") != (name in self.templates):
+                continue
+            if opening[1] == "<":
+                arguments, position = split_list(text, opening.end())
+                position += 1
+            elif found := macro_arguments(text, opening.start(1)):
+                arguments, position = [argument.strip() for argument in found[0]], found[1]
+            else:
+                raise SourceError(f"the argument list of `{name}` never closes")
+            yield name, [] if arguments == [""] else arguments, text[position : position + 100_000]

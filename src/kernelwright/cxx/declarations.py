@@ -1,0 +1,149 @@
+"""Reading the head of a function: its name, its parameters and their types."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from kernelwright.cxx.fragments import macro_arguments, split_list, tidy, without_space
+from kernelwright.cxx.lexer import is_name, spell, spellings
+from kernelwright.cxx.signatures import Param
+
+_TEMPLATE = re.compile(r"\btemplate\b\s*(<?)")
+# Nearly every head: perhaps a template's parameters, words, a name, and plain parameters.
+_PLAIN = re.compile(r"""(?:template\s*<[\w\s,]*>\s*)?(?:(?!template)\w+\s+)+(\w+)\(([^()"']*)\)\s*\Z""")
+_PLAIN_PARAM = re.compile(r"((?:const )?[\w:]+(?:<[\w:]+>)?[*&]) (\w+)")
+_REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
+
+_NOT_FUNCTIONS = frozenset(
+    ["alignas", "alignof", "decltype", "noexcept", "operator", "requires", "sizeof", "static_assert", "throw", "__declspec"]
+)
+_QUALIFIERS = frozenset(["class", "const", "enum", "register", "struct", "typename", "union", "volatile"])
+_TYPE_WORDS = _QUALIFIERS | frozenset(
+    ["auto", "bool", "char", "double", "float", "int", "long", "short", "signed", "unsigned", "void", "__restrict", "__restrict__"]
+)
+
+
+class FunctionHead(NamedTuple):
+    """Offsets are into the text that was read."""
+
+    name: str  # As written, so perhaps qualified; without template arguments.
+    params: tuple[Param, ...]
+    start: int  # Of `template`, or else of the first word.
+    name_start: int
+    end: int  # Past the `)` of the parameters.
+
+
+def read_function_head(text: str) -> FunctionHead | None:
+    """Read a declaration that has no comments or directives, without its `;` or body.
+
+    `None` if it declares no function, or is an explicit instantiation.
+    """
+    if (plain := _PLAIN.match(text)) and not _is_decoration(plain[1]):
+        return FunctionHead(plain[1], read_params(plain[2]), 0, plain.start(1), plain.end(2) + 1)
+    start = position = 0
+    found = None
+    while (opening := text.find("(", position)) >= 0:
+        if template := _TEMPLATE.search(text, position, opening):
+            if not template[1]:
+                return None
+            start, position, found = template.start(), split_list(text, template.end())[1] + 1, None
+            continue
+        arguments = macro_arguments(text, opening)
+        if arguments is None or "=" in text[position:opening].rpartition(">")[2]:
+            break
+        position = arguments[1]
+        name, name_start = _name_before(text, opening)
+        in_angles = text.count("<", start, opening) > text.count(">", start, opening)
+        if name and not in_angles and not _is_decoration(name) and text[start:name_start].strip():
+            found = FunctionHead(
+                name, read_params(text[opening + 1 : position - 1]), start, name_start, position
+            )
+            # A name in capitals may be an attribute's macro, before the real name.
+            if not name.isupper():
+                break
+    return found
+
+
+def _is_decoration(name: str) -> bool:
+    return name in _NOT_FUNCTIONS or name in _TYPE_WORDS or (name.startswith("__") and name.endswith("__"))
+
+
+def _name_before(text: str, opening: int) -> tuple[str, int]:
+    before = text[max(0, opening - 1000) : opening].rstrip()
+    end = max(0, opening - 1000) + len(before)
+    depth = 0
+    while before and (depth or before.endswith(">")):  # The arguments of a specialisation.
+        depth += before.endswith(">") - before.endswith("<")
+        before, end = before[:-1], end - 1
+    match = _REVERSED_NAME.match(before[::-1])
+    return (without_space(match[1][::-1]), end - match.end()) if match else ("", end)
+
+
+def read_params(text: str) -> tuple[Param, ...]:
+    """The parameters in the text between a function's parentheses."""
+    params = [_read_whole_param(piece.strip()) for piece in text.split(",")]
+    if None in params:
+        params = [_read_param(item) for item in split_list(text)[0]]
+    elif len(params) == 1 and text.strip() in ("", "void"):
+        return ()
+    return tuple(params)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=8192)
+def _read_whole_param(text: str) -> Param | None:
+    """`None` if the comma after `text` may lie inside brackets or a literal."""
+    if plain := _PLAIN_PARAM.fullmatch(text):
+        return Param("", tidy(text)) if plain[2] in _TYPE_WORDS else Param(plain[2], plain[1])
+    if text.count("<") != text.count(">") or re.search(r"""[(\[{"']""", text):
+        return None
+    return _read_param(text)
+
+
+def _read_param(text: str) -> Param:
+    declaration, default = text, ""
+    for equals in re.finditer(r"(?<![=!<>])=(?!=)", text):
+        if text.count("(", 0, equals.start()) == text.count(")", 0, equals.start()):
+            declaration, default = text[: equals.start()], " ".join(text[equals.end() :].split())
+            break
+    tokens = _without_attributes(spellings(declaration))
+    index = _name_index(tokens)
+    name = "" if index is None else tokens.pop(index)
+    return Param(name, spell(tokens), default)
+
+
+def _without_attributes(tokens: list[str]) -> list[str]:
+    kept: list[str] = []
+    depth = 0
+    for index, token in enumerate(tokens):
+        follows = tokens[index + 1 : index + 2]
+        if depth or (token == "[" and follows == ["["]) or kept[-1:] == ["__attribute__"]:
+            kept = kept[:-1] if kept[-1:] == ["__attribute__"] else kept
+            depth += (token in ("(", "[")) - (token in (")", "]"))
+        else:
+            kept.append(token)
+    # An attribute's macro after the name, as in `int axis UNUSED`.
+    if kept and kept[-1].isupper() and _name_index(kept[:-1]) == len(kept) - 2:
+        kept.pop()
+    return kept
+
+
+def _name_index(tokens: list[str]) -> int | None:
+    """Where the declared name is among the tokens of a parameter."""
+    angles = 0
+    end = len(tokens)
+    for index, token in enumerate(tokens):
+        angles += (token == "<") - (token == ">") - 2 * (token == ">>")
+        if angles == 0 and token == "[":
+            end = index
+            break
+        if (
+            angles == 0
+            and token == "("
+            and tokens[index + 1 : index + 2] in (["*"], ["&"])
+            and ")" in tokens[index:]
+        ):
+            end = tokens.index(")", index)  # As in `void (*hook)(int)`.
+            break
+    if end < 2 or not is_name(tokens[end - 1]) or tokens[end - 1] in _TYPE_WORDS or tokens[end - 2] == "::":
+        return None
+    return None if _QUALIFIERS.issuperset(tokens[: end - 1]) else end - 1

@@ -1,0 +1,114 @@
+"""What a tree's headers define, indexed so that a file pays only for the macros that it uses."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from kernelwright.cxx.fragments import WORD, without_comments
+from kernelwright.cxx.macros import Macro, parse_macro
+from kernelwright.cxx.outline import Outline
+
+# A macro's name, and the rest of its `#define`; the rest is `None` for an `#undef`.
+MacroLine = tuple[str, str | None]
+
+
+def macro_lines(outline: Outline) -> list[MacroLine]:
+    """Every `#define` and `#undef` of a file, whatever its condition."""
+    return [
+        (name[0], directive.rest[name.end() :] if directive.keyword == "define" else None)
+        for directive in outline.directives
+        if directive.keyword in ("define", "undef") and (name := WORD.match(directive.rest))
+    ]
+
+
+def parse_macros(text: str) -> dict[str, Macro]:
+    """The macros of a text of `#define` lines."""
+    lines = without_comments(text).splitlines()
+    macros = [parse_macro(line.strip().removeprefix("#define")) for line in lines if line.strip()]
+    return {macro.name: macro for macro in macros}
+
+
+class Headers:
+    """The files that other files include. Paths are any strings that the callbacks understand."""
+
+    def __init__(
+        self,
+        lines: Mapping[str, Sequence[MacroLine]],
+        includes: Mapping[str, Iterable[str]],
+        resolve: Callable[[str, str], str | None],
+        outline: Callable[[str], Outline],
+    ) -> None:
+        """`lines` and `includes` are by header; `resolve` takes an including file and a name."""
+        self.resolve = resolve
+        self.outline = outline
+        self.lines = lines
+        self.definers: dict[str, list[str]] = {}
+        self._includers: dict[str, list[str]] = {}
+        self._routes: dict[tuple[str, ...], dict[str, int]] = {}
+        for path in sorted(lines):
+            for name in dict(lines[path]):
+                self.definers.setdefault(name, []).append(path)
+            for included in includes[path]:
+                self._includers.setdefault(included, []).append(path)
+
+    def routes(self, name: str) -> dict[str, int]:
+        """The headers through which a definition of `name` can arrive, each with a rank.
+
+        Following only includes of a higher rank breaks every cycle, keeps a way from each of
+        these headers to a definition, and does not depend on which file asks first.
+        """
+        definers = tuple(self.definers.get(name, ()))
+        if definers not in self._routes:
+            ranks: dict[str, int] = {}
+            seen: set[str] = set()
+            stack = [("", iter(definers))]
+            while stack:
+                path, includers = stack[-1]
+                includer = next((other for other in includers if other not in seen), None)
+                if includer is not None:
+                    seen.add(includer)
+                    stack.append((includer, iter(self._includers.get(includer, ()))))
+                elif stack.pop() and stack:
+                    ranks[path] = len(ranks)
+            self._routes[definers] = ranks
+        return self._routes[definers]
+
+
+class MacroUses:
+    """Which macros mention which names: what tells the few macros worth expanding from the rest."""
+
+    def __init__(self, lines: Iterable[MacroLine]) -> None:
+        self._users: dict[str, list[str]] = {}
+        self._pasters: list[tuple[str, str]] = []
+        for name, rest in lines:
+            params, _, body = rest.partition(")") if rest and rest[0] == "(" else ("", "", rest or "")
+            for word in set(WORD.findall(body)).difference(WORD.findall(params)):
+                self._users.setdefault(word, []).append(name)
+            for piece in body.split("##")[:-1]:
+                # `REGISTER_##kind` may make any name that starts so.
+                start = WORD.match(piece.rstrip()[::-1])
+                if start and len(start[0]) > 3 and start[0][0] == "_":
+                    self._pasters.append((start[0][::-1], name))
+
+    def users(self, name: str) -> list[str]:
+        """The macros whose replacement may hold `name`."""
+        pasters = [user for start, user in self._pasters if name.startswith(start)]
+        return self._users.get(name, []) + pasters
+
+
+def leading_to(names: Iterable[str], tables: Sequence[MacroUses], reserved: frozenset[str]) -> set[str]:
+    """`names`, and every macro whose expansion may hold one of them."""
+    found = set(names)
+    pending = list(found)
+    while pending:
+        name = pending.pop()
+        users = {user for table in tables for user in table.users(name)} - found - reserved
+        found |= users
+        pending += users
+    return found
+
+
+def describe_directives(outline: Outline) -> str:
+    """All that a header's includers can learn of it. While this is the same, so are their results."""
+    if not outline.directives:
+        return "\n".join(name for _, name in outline.includes())
+    lines = [(each.start, f"{each.keyword} {each.rest}") for each in outline.directives]
+    return "\n".join(text for _, text in sorted(lines + outline.includes()))

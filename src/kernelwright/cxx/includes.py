@@ -1,0 +1,72 @@
+"""Which file an `#include` means, in a tree whose build flags are unknown."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+
+
+class IncludeResolver:
+    """Paths are absolute and use `/`. An include is spelt with its opening `"` or `<`.
+
+    The search goes as a compiler's would: beside the including file, then in `folders`. It goes
+    on with the root; the folders above it, for a name that spells the way down to it, as
+    `paddle/phi/core/x.h` does for the root `paddle/phi/kernels`; and the nearest file of the
+    tree whose path ends in the name.
+    """
+
+    def __init__(
+        self, root: str, files: Iterable[str], folders: Sequence[str], exists: Callable[[str], bool]
+    ) -> None:
+        self._root = root.rstrip("/") + "/"
+        self._files = set(files)
+        self._folders = [folder.rstrip("/") + "/" for folder in [*folders, root]]
+        self._exists_outside = exists
+        self._by_base_name: dict[str, list[str]] = {}
+        self._anywhere: dict[str, list[str]] = {}
+        parts = self._root.split("/")[:-1]
+        self._above = [("/".join(parts[:i]) + "/", parts[i] + "/") for i in range(len(parts) - 1, 0, -1)]
+        for path in sorted(self._files):
+            self._by_base_name.setdefault(path.rpartition("/")[2], []).append(path)
+
+    def resolve(self, folder: str, include: str) -> str | None:
+        """The file that `include` names in a file of `folder`, which has no closing `/`."""
+        if include[0] == '"':
+            beside = f"{folder}/{include[1:]}"
+            if beside in self._files:
+                return beside
+            if "./" in include or not beside.startswith(self._root):
+                beside = _normal(beside)
+                if self._exists(beside):
+                    return beside
+        found = self._anywhere.get(include)
+        if found is None:
+            found = self._anywhere[include] = self._search(include)
+        if len(found) > 1:
+            return nearest(folder + "/", found)
+        return found[0] if found else None
+
+    def _exists(self, path: str) -> bool:
+        return path in self._files or (not path.startswith(self._root) and self._exists_outside(path))
+
+    def _search(self, include: str) -> list[str]:
+        name = include[1:].replace("\\", "/")
+        for folder in [*self._folders, *(above for above, step in self._above if name.startswith(step))]:
+            if self._exists(path := _normal(folder + name)):
+                return [path]
+        # A bare `<math.h>` is the system's, unless the tree has it in a folder meant for including.
+        ending = f"/include/{name}" if include[0] == "<" and "/" not in name else f"/{name}"
+        return [path for path in self._by_base_name.get(name.rpartition("/")[2], ()) if path.endswith(ending)]
+
+
+def nearest(path: str, candidates: Sequence[str]) -> str:
+    """The first of `candidates` among those that share the deepest folder with `path`."""
+    while path:
+        path = path.rpartition("/")[0]
+        folder = path + "/"
+        for candidate in candidates:
+            if candidate.startswith(folder):
+                return candidate
+    return candidates[0]
+
+
+def _normal(path: str) -> str:
+    return os.path.normpath(path).replace(os.sep, "/") if "./" in path or "//" in path else path

@@ -1,0 +1,165 @@
+"""The coarse shape of one file: its directives, and which offsets are code.
+
+One pass of a regular expression finds these, and stops only at what matters, so that a file of
+which a few lines are wanted is never split into tokens.
+"""
+
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+from kernelwright.cxx.fragments import without_comments
+from kernelwright.cxx.lexer import (
+    BLOCK_COMMENT,
+    CHARACTER,
+    DIGIT_SEPARATOR,
+    DIRECTIVE_REST,
+    LINE_COMMENT,
+    LITERAL,
+    RAW_STRING_REST,
+    STRING,
+)
+
+OPENERS = frozenset(["if", "ifdef", "ifndef"])
+ALTERNATIVES = frozenset(["elif", "elifdef", "elifndef", "else"])
+
+# Crosses what begins and ends on one line, then takes a directive or something that may span lines.
+# The first class is redundant, but twice as fast as its negated form. The bound keeps memory flat.
+_NEXT_EVENT = re.compile(
+    r"(?:[\t\n\r !$-&(-.0-~]+|//[^\n]*(?<![\\\r])(?:\r?\n|\Z)|/(?![/*])"
+    r"""|\#include ["<][\w/.]+[">]\r?\n|(?<!R)"[^"\\\n]*"|[^/"'\#]"""
+    rf"|{DIGIT_SEPARATOR}|{CHARACTER}|'){{0,4096}}"
+    rf"(?:(?P<directive>\#{DIRECTIVE_REST})"
+    rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|"|)""",
+    re.DOTALL,
+)
+_KEYWORD = re.compile(r"\#\s*(\w*)(.*)", re.DOTALL)
+_INCLUDE = re.compile(r"""\#[ \t]*(?:include|import)[ \t]*(["<][^">\n]+)""")
+_ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
+
+
+class Directive(NamedTuple):
+    """A directive other than `#include`."""
+
+    start: int  # Of the `#`.
+    end: int  # Of its logical line.
+    keyword: str
+    rest: str  # Without comments or continuations.
+    branch: "Branch | None"  # The branch of an `#if` that the text after it is in.
+
+
+class Branch:
+    """The text between one conditional directive and the next of its group."""
+
+    __slots__ = ("keyword", "parent", "previous", "start", "test")
+
+    def __init__(
+        self, start: int, keyword: str, test: str, parent: "Branch | None", previous: "Branch | None"
+    ):
+        self.start = start
+        self.keyword = keyword
+        self.test = test
+        self.parent = parent
+        self.previous = previous
+
+
+def included_names(text: str) -> list[str]:
+    """What `text` may include, each with its opening `"` or `<`. Comments are not told from code."""
+    return _INCLUDE.findall(text)
+
+
+class Outline:
+    """`faults` holds the offset and description of each conditional directive that has no partner."""
+
+    __slots__ = ("_hidden", "_last_position", "_plain", "_starts", "directives", "faults", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.directives: list[Directive] = []
+        self.faults: list[tuple[int, str]] = []
+        self._starts: list[int] = []  # Of the directives.
+        self._hidden = [-1, 0]  # Where comments, strings and directives begin and end, in turn.
+        self._plain: set[int] = (
+            set()
+        )  # Starts of stretches that are code up to their line's end or `_hidden`.
+        self._last_position = 0, 1
+        for match in _NEXT_EVENT.finditer(text):
+            if kind := match.lastgroup:
+                start, end = match.span(kind)
+                if kind == "directive" and self._begins_line(start):
+                    self._add_directive(start, end)
+                self._hidden += start, end
+        branch = self.directives[-1].branch if self.directives else None
+        if branch:
+            self.faults.append((branch.start, f"`#{branch.keyword}` has no `#endif`"))
+
+    def _begins_line(self, offset: int) -> bool:
+        if offset == 0 or self.text[offset - 1] == "\n":
+            return True
+        before = self.text[self.text.rfind("\n", 0, offset) + 1 : offset].strip()
+        return not before or before.endswith("*/")
+
+    def _add_directive(self, start: int, end: int) -> None:
+        match = _KEYWORD.match(without_comments(self.text[start:end]))
+        assert match
+        keyword, rest = match[1], match[2].strip()
+        branch = self.directives[-1].branch if self.directives else None
+        if keyword in OPENERS:
+            branch = Branch(start, keyword, rest, branch, None)
+        elif keyword in ALTERNATIVES or keyword == "endif":
+            if branch is None:
+                self.faults.append((start, f"`#{keyword}` has no `#if`"))
+            elif keyword == "endif":
+                branch = branch.parent
+            else:
+                branch = Branch(start, keyword, rest, branch.parent, branch)
+        elif keyword in ("include", "import"):
+            return
+        self.directives.append(Directive(start, end, keyword, rest, branch))
+        self._starts.append(start)
+
+    def directives_before(self, offset: int) -> int:
+        """How many of `directives` start at or before `offset`."""
+        return bisect_right(self._starts, offset)
+
+    def branch_at(self, offset: int) -> Branch | None:
+        """The innermost branch of an `#if` that holds `offset`."""
+        count = bisect_right(self._starts, offset)
+        return self.directives[count - 1].branch if count else None
+
+    def is_code(self, offset: int) -> bool:
+        """Whether the character at `offset` is outside every comment, literal and directive."""
+        index = bisect_right(self._hidden, offset)
+        if index % 2:
+            return False
+        floor = self._hidden[index - 1]
+        start = self.text.rfind("\n", floor, offset) + 1 or floor
+        if start == offset or start in self._plain:
+            return True
+        # Remember what this line hides, so that many questions about a long line cost one pass.
+        line_end = self.text.find("\n", offset) % (len(self.text) + 1)
+        end = min(line_end, self._hidden[index]) if index < len(self._hidden) else line_end
+        found = [edge for match in _ON_ONE_LINE.finditer(self.text, start, end) for edge in match.span()]
+        self._hidden[index:index] = found
+        self._plain.add(start)
+        return bisect_right(found, offset) % 2 == 0
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of `offset`, from 1. Cheapest when asked in the order of the text."""
+        known, line = self._last_position
+        count = self.text.count
+        line += count("\n", known, offset) if known <= offset else -count("\n", offset, known)
+        self._last_position = offset, line
+        return line, offset - self.text.rfind("\n", 0, offset)
+
+    def includes(self) -> list[tuple[int, str]]:
+        """The offset and name of each `#include`; the name keeps its opening `"` or `<`."""
+        return [
+            (start, match[1])
+            for match in _INCLUDE.finditer(self.text)
+            if self._begins_line(start := match.start()) and self._is_outside_comments(start)
+        ]
+
+    def _is_outside_comments(self, offset: int) -> bool:
+        index = bisect_right(self._hidden, offset)
+        return index % 2 == 0 or self._hidden[index - 1] == offset

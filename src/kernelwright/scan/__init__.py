@@ -1,0 +1,31 @@
+"""Which kernels a source tree registers, for which backend and dtype, read without a build.
+
+`read_inventory` scans a tree, and the other functions are views of what it returns.
+"""
+
+from typing import TYPE_CHECKING
+
+from kernelwright.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from kernelwright.scan.dialect import Dialect as Dialect
+    from kernelwright.scan.inventory import read_inventory as read_inventory
+    from kernelwright.scan.model import Inventory as Inventory
+    from kernelwright.scan.model import Kernel as Kernel
+    from kernelwright.scan.model import Param as Param
+    from kernelwright.scan.model import Signature as Signature
+    from kernelwright.scan.profiles import Profile as Profile
+    from kernelwright.scan.profiles import read_profile as read_profile
+    from kernelwright.scan.signature_table import SignatureTable as SignatureTable
+    from kernelwright.scan.signature_table import read_signatures as read_signatures
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "dialect": ["Dialect"],
+            "inventory": ["read_inventory"],
+            "model": ["Inventory", "Kernel", "Param", "Signature"],
+            "profiles": ["Profile", "read_profile"],
+            "signature_table": ["SignatureTable", "read_signatures"],
+        },
+    )

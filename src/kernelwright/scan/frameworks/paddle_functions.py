@@ -1,0 +1,113 @@
+"""Finding the declaration of the function that a Paddle registration names.
+
+It is sought in the `*_kernel.h` headers of the registering file's folder and of each above it, then
+in that file, then in what that file includes, and last in any other `*_kernel.h`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from kernelwright.core.diagnostics import warning
+from kernelwright.cxx.includes import nearest
+from kernelwright.dialects.scan import paddle
+from kernelwright.scan.dialect import Finding
+from kernelwright.scan.model import Kernel, Signature
+
+if TYPE_CHECKING:
+    from kernelwright.scan.tree import Tree
+
+_SIGNATURE = Kernel._fields.index("signature")
+
+
+def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Finding]:
+    """Each kernel with its signature, or with a warning."""
+    finder = _Finder(tree)
+    names = [kernel.function.partition("<")[0].removeprefix("::") for kernel in kernels]
+    public = [finder.in_headers_above(kernel.file, name) for kernel, name in zip(kernels, names, strict=True)]
+    tree.prepare(
+        dict.fromkeys(kernel.file for kernel, found in zip(kernels, public, strict=True) if not found)
+    )
+    for kernel, name, found in zip(kernels, names, public, strict=True):
+        if kernel.facts["macro"] in paddle.CLASS_MACROS:
+            yield kernel
+            continue
+        found = found or finder.elsewhere(kernel.file, name)
+        if len(found) == 1:
+            yield Kernel._make((*kernel[:_SIGNATURE], found[0], kernel.role))
+        elif found:
+            yield from _by_build(kernel, found)
+        else:
+            yield kernel
+            yield warning("no-declaration", f"no declaration of `{name}` is found", tree.span(kernel))
+
+
+class _Finder:
+    def __init__(self, tree: "Tree") -> None:
+        self.tree = tree
+        # By qualified name, then by folder.
+        self.headers: dict[str, dict[str, list[Signature]]] = {}
+        self._by_file: dict[str, dict[str, list[Signature]]] = {}
+        files = [file for file in tree.files if file.endswith(paddle.KERNEL_HEADER)]
+        tree.prepare(files)
+        for file in files:
+            folder = file.rpartition("/")[0]
+            for signature in tree.declarations(file):
+                self.headers.setdefault(signature.name, {}).setdefault(folder, []).append(signature)
+
+    def in_headers_above(self, file: str, name: str) -> list[Signature]:
+        by_folder = self.headers.get(name, {})
+        while file and by_folder:
+            file = file.rpartition("/")[0]
+            if file in by_folder:
+                return by_folder[file]
+        return []
+
+    def elsewhere(self, file: str, name: str) -> list[Signature]:
+        if found := self._in_file(file, name):
+            return found
+        for included in self.tree.included_by(file):
+            if found := self._in_file(included, name):
+                return found
+        if by_folder := self.headers.get(name):
+            return by_folder[nearest(file, [f"{folder}/" for folder in by_folder])[:-1]]
+        return []
+
+    def _in_file(self, file: str, name: str) -> list[Signature]:
+        if file not in self._by_file:
+            self._by_file[file] = {}
+            for signature in self.tree.declarations(file):
+                self._by_file[file].setdefault(signature.name.rpartition("::")[2], []).append(signature)
+        alike = self._by_file[file].get(name.rpartition("::")[2], [])
+        # A registration inside a namespace, or after `using namespace`, need not give the whole name.
+        return [s for s in alike if s.name == name] or [s for s in alike if s.name.endswith(f"::{name}")]
+
+
+def _by_build(kernel: Kernel, candidates: Iterable[Signature]) -> Iterator[Kernel]:
+    """Choose among overloads, and split the kernel if its parameters differ between builds."""
+    ranked = sorted(candidates, key=lambda signature: not _may_be_kernel(signature))
+    if not ranked[0].when:
+        yield kernel._replace(signature=ranked[0])
+        return
+    from kernelwright.cxx.conditions import NEVER
+    from kernelwright.cxx.expressions import parse_condition
+
+    remaining = kernel.condition
+    variants = {}
+    for signature in ranked:
+        builds = remaining & parse_condition(signature.when)
+        if builds is not NEVER:
+            first, earlier = variants.get(signature.params, (signature, NEVER))  # type: ignore[var-annotated]
+            variants[signature.params] = first, earlier | builds
+            remaining &= ~builds
+    if len(variants) < 2:
+        yield kernel._replace(signature=next(iter(variants.values()))[0] if variants else ranked[0])
+        return
+    for signature, builds in variants.values():
+        yield kernel._replace(signature=signature, when=str(builds | remaining))
+        remaining = NEVER
+
+
+def _may_be_kernel(signature: Signature) -> bool:
+    """A kernel is a template, not a specialisation, and takes the device's context first."""
+    is_template = signature.text.startswith("template") and "<>" not in signature.text[:12]
+    return is_template and bool(signature.params) and "Context" in signature.params[0].type

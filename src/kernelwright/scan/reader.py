@@ -1,0 +1,219 @@
+"""Reading one file: finding the names that may lead to a kernel, and handing their uses to dialects."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from kernelwright.core.diagnostics import Diagnostic, error, warning
+from kernelwright.core.source import Source, Span
+from kernelwright.cxx.calls import CallFinder, word_offsets
+from kernelwright.cxx.conditions import NEVER
+from kernelwright.cxx.extents import next_code
+from kernelwright.cxx.fragments import WORD
+from kernelwright.cxx.functions import functions_in
+from kernelwright.cxx.headers import Headers, MacroUses, leading_to, macro_lines, parse_macros
+from kernelwright.cxx.limits import LimitError, SourceError
+from kernelwright.cxx.macros import parse_macro
+from kernelwright.cxx.outline import Outline
+from kernelwright.cxx.preprocessor import Environment, Preprocessor
+from kernelwright.cxx.scopes import Head, heads
+from kernelwright.scan.dialect import Dialect, Finding
+from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.profiles import Profile
+
+MAX_FAULTS_PER_FILE = 50
+
+# The tail of a macro's name, from its first underscore before a capital. A pattern that starts with
+# one fixed character crosses text ten times as fast as one for whole names would.
+_TAIL = re.compile(r"_(?:[A-Z_]\w*|##)", re.ASCII)
+
+
+class Reader:
+    """What is worked out once for a tree, before its files are read."""
+
+    def __init__(self, dialects: Sequence[Dialect], build: Profile | None, headers: Headers) -> None:
+        self.by_call = {name: dialect for dialect in dialects for name in dialect.calls}
+        self.by_keyword = {name: dialect for dialect in dialects for name in dialect.keywords}
+        self.calls = frozenset(self.by_call)
+        self.templates = frozenset[str]().union(*(dialect.templates for dialect in dialects))
+        reserved = self.calls.union(self.by_keyword, *(dialect.reserved for dialect in dialects))
+        defaults = parse_macros("\n".join(dialect.defaults for dialect in dialects))
+        given = {macro.name: macro for macro in map(parse_macro, build.definitions() if build else ())}
+        self.environment = Environment(headers, given, defaults, reserved, closed=build is not None)
+        outside = [
+            (m.name, f"({','.join(m.params or ())}){m.body}") for m in self.environment.outside.values()
+        ]
+        self.uses = MacroUses([*outside, *(line for lines in headers.lines.values() for line in lines)])
+        self.to_calls = leading_to(self.calls, [self.uses], reserved)
+        self.to_keywords = leading_to(self.by_keyword, [self.uses], reserved)
+        self._by_tail: dict[str, list[str]] = {"_##": []}
+        self._tailless: list[str] = []
+        for name in self.to_calls | self.to_keywords:
+            if tail := _TAIL.search(name):
+                self._by_tail.setdefault(tail[0], []).append(name)
+                for underscore in re.finditer("_", tail[0][2:]):  # A macro may paste on the rest.
+                    self._by_tail.setdefault(tail[0][: underscore.end() + 2], [])
+            else:
+                self._tailless.append(name)
+
+    def suspects(self, text: str) -> list[str] | None:
+        """The names in `text` that may lead to a kernel, or `None` if it can hold none."""
+        tails = self._by_tail.keys() & _TAIL.findall(text)
+        names = [name for name in self._tailless if name in text]
+        if not tails and not names:
+            return None
+        return names + [name for tail in tails for name in self._by_tail[tail]]
+
+    def preprocessor(self, path: str, outline: Outline) -> Preprocessor:
+        return Preprocessor(path, outline, self.environment)
+
+    def declarations(self, source: Preprocessor, file: str) -> list[Signature]:
+        """Every function of a file. One that cannot be read is missed by whoever looks for it."""
+        found: list[Signature] = []
+        for head in heads(source.outline):
+            try:
+                found += functions_in(source, head, file)
+            except (SourceError, RecursionError):
+                continue
+        return found
+
+
+class FileReader:
+    """`file` is relative to the root; `shown` is the file's name in diagnostics."""
+
+    def __init__(self, reader: Reader, source: Preprocessor, file: str, shown: str) -> None:
+        self.reader = reader
+        self.source = source
+        self.file = file
+        self.shown = shown
+        self.found: list[Finding] = []
+        self.faults = 0
+        self._lines: Source | None = None
+
+    def span(self, offset: int) -> Span:
+        text = self.source.outline.text
+        self._lines = self._lines or Source(self.shown, text)
+        word = WORD.match(text, offset)
+        return self._lines.span(offset, word.end() if word else None)
+
+    def read(self, suspects: list[str]) -> list[Finding]:
+        reader, outline = self.reader, self.source.outline
+        to_calls, to_keywords = reader.to_calls, reader.to_keywords
+        if self.source.local:
+            tables, reserved = [MacroUses(macro_lines(outline)), reader.uses], reader.environment.reserved
+            to_calls = leading_to(_users(tables[0], to_calls) - reserved, tables, reserved) | to_calls
+            to_keywords = (
+                leading_to(_users(tables[0], to_keywords) - reserved, tables, reserved) | to_keywords
+            )
+            suspects = [*{*suspects, *(to_calls - reader.to_calls), *(to_keywords - reader.to_keywords)}]
+        uses = sorted([(offset, name) for name in suspects for offset in word_offsets(outline, name)])
+        if calls := [use for use in uses if use[1] in to_calls]:
+            self._read_calls(calls)
+        if keywords := [use for use in uses if use[1] in to_keywords]:
+            self._read_functions(keywords)
+        if uses:
+            self.found += [
+                error("syntax-error", text, self.span(start)) for start, text in outline.faults[:5]
+            ]
+        return _merged(self.found) if len(self.found) > 1 and outline.directives else self.found
+
+    def _attempt(self, offset: int, read: Callable[..., Iterable[Finding]], *arguments: object) -> None:
+        if self.faults >= MAX_FAULTS_PER_FILE:
+            return
+        try:
+            self.found += read(*arguments)
+        except (SourceError, RecursionError) as fault:
+            if isinstance(fault, RecursionError):
+                fault = LimitError("macros, conditions and includes depend on each other too deeply")
+            self.faults += 1
+            more = "; the rest of the file is not read" if self.faults == MAX_FAULTS_PER_FILE else ""
+            self.found.append(Diagnostic("error", fault.code, f"{fault}{more}", self.span(offset)))
+
+    def _read_calls(self, uses: list[tuple[int, str]]) -> None:
+        finder = CallFinder(self.source, self.file, self.reader.calls, self.reader.templates, self.span)
+        for offset, name in uses:
+            if offset >= finder.done:
+                self._attempt(offset, self._read_use, finder, offset, name)
+
+    def _read_use(self, finder: CallFinder, offset: int, name: str) -> Iterator[Finding]:
+        if name not in self.reader.calls:
+            if self.source.condition_at(offset) is NEVER:
+                return
+            if not self.source.is_macro(name, offset):
+                yield from self._unseen_macro(offset, name)
+                return
+        start, outer = finder.outermost(offset, name)
+        calls = finder.read(start, outer)
+        for call in calls:
+            yield from self.reader.by_call[call.name].read_call(call)
+        if not calls and start == offset:
+            yield from self._unknown_caller(offset, name)
+
+    def _following(self, offset: int, name: str) -> str:
+        text = self.source.outline.text
+        code = next_code(text, offset + len(name))
+        return text[code : code + 1]
+
+    def _unseen_macro(self, offset: int, name: str) -> Iterator[Diagnostic]:
+        if self._following(offset, name) == "(" and not self.source.can_see(name):
+            message = (
+                f"`{name}` may register kernels, but no header that this file is known to include defines it"
+            )
+            yield warning("unknown-macro", message, self.span(offset)).with_help("name its folder with `-I`")
+
+    def _unknown_caller(self, offset: int, name: str) -> Iterator[Diagnostic]:
+        takes_arguments = any(macro and macro.params for macro in self.source.cases(name, offset))
+        if takes_arguments and self._following(offset, name) in (",", ")"):
+            message = f"`{name}` registers kernels, and is passed to a macro whose definition is not known"
+            yield warning("unknown-macro", message, self.span(offset)).with_help("name its folder with `-I`")
+
+    def _read_functions(self, uses: list[tuple[int, str]]) -> None:
+        declared = heads(self.source.outline)
+        starts = [head.start for head in declared]
+        wanted: dict[Head, bool] = {}
+        for offset, name in uses:
+            index = bisect_right(starts, offset) - 1
+            is_macro = name not in self.reader.by_keyword
+            if index >= 0 and offset < declared[index].end:
+                wanted[declared[index]] = is_macro or wanted.get(declared[index], False)
+            elif not is_macro:  # In a class, or after braces that a macro closes.
+                wanted[Head(offset, offset, declared[index].namespace if index >= 0 else "")] = False
+        for head, expand in wanted.items():
+            self._attempt(head.start, self._read_head, head, expand)
+
+    def _read_head(self, head: Head, expand: bool) -> Iterator[Finding]:
+        for function in functions_in(self.source, head, self.file, expand):
+            for keyword, dialect in self.reader.by_keyword.items():
+                if keyword in function.text:
+                    yield from dialect.read_function(function)
+
+
+def _users(table: MacroUses, names: set[str]) -> set[str]:
+    return {user for name in names for user in table.users(name)}
+
+
+def _merged(found: list[Finding]) -> list[Finding]:
+    """Join the variants of one registration that came out alike."""
+    merged: list[Finding] = []
+    variants: dict[tuple[object, ...], list[int]] = {}
+    for finding in found:
+        if isinstance(finding, Kernel) and finding.when:
+            alike = variants.setdefault((finding.line, finding.column, finding.name), [])
+            if (index := _find_alike(finding, merged, alike)) is not None:
+                earlier = merged[index]
+                assert isinstance(earlier, Kernel)
+                merged[index] = earlier._replace(when=str(earlier.condition | finding.condition))
+                continue
+            alike.append(len(merged))
+        merged.append(finding)
+    return merged
+
+
+def _find_alike(kernel: Kernel, merged: list[Finding], indexes: list[int]) -> int | None:
+    for index in indexes:
+        other = merged[index]
+        if isinstance(other, Kernel) and other._replace(when=kernel.when) == kernel:
+            # Two that one build both compiles are a registration made twice, which is worth knowing.
+            if not other.condition.overlaps(kernel.condition):
+                return index
+    return None

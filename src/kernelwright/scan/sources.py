@@ -1,0 +1,160 @@
+"""A tree's files: their texts, and which of them include which."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from kernelwright.core.diagnostics import InputError
+from kernelwright.core.inputs import depend_on_stamp
+from kernelwright.core.stamps import MISSING, Stamp
+from kernelwright.cxx.includes import IncludeResolver
+from kernelwright.scan.files import HEADER_ENDINGS, list_sources, read_text
+from kernelwright.scan.store import Memory, Summary
+from kernelwright.scan.workers import map_in_workers, worker_count
+
+if TYPE_CHECKING:
+    from kernelwright.cxx.outline import Outline
+
+
+class Sources:
+    """Paths are absolute, since a header may lie outside the root. `file` names are relative to it."""
+
+    def __init__(self, root: str, include: Sequence[str], jobs: int | None) -> None:
+        self.root = root
+        self.jobs = jobs
+        self._absolute_root = _absolute(root)
+        self._include = [_absolute(folder) for folder in include]
+        if os.path.isfile(root):
+            self.folder, name = os.path.split(root)
+            self.files, self.faults = [name], []
+        else:
+            self.folder = root
+            self.files, self.faults = list_sources(root)
+        self._prefix = _absolute(self.folder or ".").rstrip("/") + "/"
+        self.paths = [self._prefix + file for file in self.files]
+        self.memory = Memory()
+        self.changed = False
+        self._texts: dict[str, str] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._sought: dict[str, Stamp | None] = {}
+
+    def path(self, file: str) -> str:
+        return self._prefix + file if not file.startswith("../") else _absolute(self._prefix + file)
+
+    def file(self, path: str) -> str:
+        if path.startswith(self._prefix):
+            return path[len(self._prefix) :]
+        return os.path.relpath(path, self._prefix).replace(os.sep, "/")
+
+    def shown(self, file: str) -> str:
+        """The file's name as the user would write it."""
+        return file if self.folder in ("", ".") else f"{self.folder.rstrip('/')}/{file}"
+
+    def text(self, path: str) -> str:
+        """Raises `InputError`."""
+        if path not in self._texts:
+            self._texts[path] = read_text(path, self.shown(self.file(path)))
+        return self._texts[path]
+
+    def outline(self, path: str) -> "Outline":
+        """Empty for a file that cannot be read."""
+        if path not in self._outlines:
+            from kernelwright.cxx.outline import Outline
+
+            try:
+                self._outlines[path] = Outline(self.text(path))
+            except InputError:
+                self._outlines[path] = Outline("")
+        return self._outlines[path]
+
+    def forget(self, path: str) -> None:
+        """Free what is held of a file. It is read again if it is needed."""
+        self._texts.pop(path, None)
+        self._outlines.pop(path, None)
+
+    @cached_property
+    def _resolver(self) -> IncludeResolver:
+        return IncludeResolver(self._absolute_root, self.paths, self._include, self._exists_outside)
+
+    def resolve(self, path: str, include: str) -> str | None:
+        return self._resolver.resolve(path.rpartition("/")[0], include)
+
+    def included_paths(self, path: str) -> list[str]:
+        resolve, folder = self._resolver.resolve, path.rpartition("/")[0]
+        names = self.memory.summaries[path].includes.splitlines()
+        return [found for name in names if (found := resolve(folder, name))]
+
+    def _exists_outside(self, path: str) -> bool:
+        if path not in self._sought:
+            self._sought[path] = depend_on_stamp(path)
+        return self._sought[path] != MISSING and os.path.isfile(path)
+
+    def refresh(self, old: Memory) -> None:
+        """Make `memory` true of the files as they are now, keeping what still holds of `old`."""
+        new = self.memory
+        new.files = self.paths
+        outside = old.summaries.keys() - old.files
+        stamps = {path: depend_on_stamp(path) for path in [*self.paths, *sorted(outside)]}
+        stale = [
+            path
+            for path, stamp in stamps.items()
+            if stamp is None or path not in old.summaries or old.summaries[path].stamp != stamp
+        ]
+        fresh = map_in_workers(self._summarise, stale, worker_count(len(stale), self.jobs))
+        new.summaries = {
+            path: Summary(stamp, *fresh[path]) if path in fresh else old.summaries[path]
+            for path, stamp in stamps.items()
+        }
+        self.changed = bool(stale) or old.files != new.files
+        if old.files == new.files and all(
+            path not in outside and old.summaries[path].includes == fresh[path][0] for path in stale
+        ):
+            new.headers = old.headers
+        else:
+            self._find_headers()
+        for path in new.headers:
+            if new.summaries[path].directives is None:
+                new.summaries[path] = Summary(new.summaries[path].stamp, *self._summarise(path, True))
+        if new.headers == old.headers and all(
+            new.summaries[path].directives == old.summaries[path].directives for path in new.headers
+        ):
+            gone = {*stale, *(set(old.files) - stamps.keys())}
+            new.findings = {path: data for path, data in old.findings.items() if path not in gone}
+            new.declarations = {path: data for path, data in old.declarations.items() if path not in gone}
+
+    def _summarise(self, path: str, is_header: bool = False) -> tuple[Any, ...]:
+        """A `Summary` without its stamp."""
+        from kernelwright.cxx.headers import describe_directives, macro_lines
+        from kernelwright.cxx.outline import included_names
+
+        try:
+            includes = "\n".join(included_names(self.text(path)))
+        except InputError:
+            return "", "", []
+        if not is_header and not path.endswith(HEADER_ENDINGS):
+            return includes, None, []
+        outline = self.outline(path)
+        return includes, describe_directives(outline), macro_lines(outline)
+
+    def _find_headers(self) -> None:
+        summaries = self.memory.summaries
+        included = {path: self.included_paths(path) for path in self.paths}
+        headers = {header for paths in included.values() for header in paths}
+        pending = sorted(headers - included.keys())
+        while pending:
+            path = pending.pop()
+            if path not in summaries:
+                summaries[path] = Summary(self._sought[path], *self._summarise(path, True))
+            included[path] = self.included_paths(path)
+            pending += {*included[path]} - headers - included.keys()
+            headers.update(included[path])
+        # A file that was sought in vain matters too: the result changes if it appears.
+        self.memory.summaries = {path: summaries[path] for path in included} | {
+            path: Summary(stamp, "", "", []) for path, stamp in self._sought.items() if path not in included
+        }
+        self.memory.headers = {path: included[path] for path in headers}
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(path).replace(os.sep, "/")

@@ -1,0 +1,122 @@
+"""A tree being scanned: what each file registers and declares, read once and then remembered."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kernelwright.core.diagnostics import InputError
+from kernelwright.core.source import Source, Span
+from kernelwright.scan.dialect import Dialect, Finding
+from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.packing import pack_findings, pack_signatures, unpack_findings, unpack_signatures
+from kernelwright.scan.profiles import Profile
+from kernelwright.scan.sources import Sources
+from kernelwright.scan.workers import map_in_workers, worker_count
+
+if TYPE_CHECKING:
+    from kernelwright.scan.reader import Reader
+
+
+class Tree:
+    """What `Dialect.link` is given. Files are named relative to the root, with `/`."""
+
+    def __init__(self, sources: Sources, dialects: Sequence[Dialect], build: Profile | None) -> None:
+        self.files = sources.files
+        self._sources = sources
+        self._dialects = dialects
+        self._build = build
+        self._findings: dict[str, list[Finding]] = {}
+        self._declarations: dict[str, list[Signature]] = {}
+        self._lines: dict[str, Source] = {}
+
+    @cached_property
+    def _reader(self) -> "Reader":
+        from kernelwright.cxx.headers import Headers
+        from kernelwright.scan.reader import Reader
+
+        sources, memory = self._sources, self._sources.memory
+        lines = {path: memory.summaries[path].macros for path in memory.headers}
+        return Reader(
+            self._dialects, self._build, Headers(lines, memory.headers, sources.resolve, sources.outline)
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        """What the dialects read in each file that the build compiles, in the order of the files."""
+        sources, known = self._sources, self._sources.memory.findings
+        paths = sources.paths
+        if self._build and self._build.exclude_folders:
+            paths = [
+                path for path, file in zip(paths, self.files, strict=True) if not self._build.excludes(file)
+            ]
+        if unread := [path for path in paths if path not in known]:
+            sources.changed = bool(self._reader)  # Made before any fork, so that it is made once.
+            known |= map_in_workers(self._read, unread, worker_count(len(unread), sources.jobs))
+        for path in paths:
+            if known[path]:
+                found = self._findings.get(path) or unpack_findings(known[path])
+                # An error may quote a header's line, or a failure that leaves no trace in a stamp.
+                if any(not isinstance(each, Kernel) and each.severity == "error" for each in found):
+                    del known[path]
+                yield from found
+
+    def _read(self, path: str) -> bytes:
+        from kernelwright.scan.reader import FileReader
+
+        sources, found = self._sources, list[Finding]()
+        try:
+            suspects = self._reader.suspects(sources.text(path))
+        except InputError as failure:
+            found += failure.diagnostics
+        else:
+            if suspects is not None:
+                source, file = self._reader.preprocessor(path, sources.outline(path)), sources.file(path)
+                found = FileReader(self._reader, source, file, sources.shown(file)).read(suspects)
+        if path not in sources.memory.headers:
+            sources.forget(path)
+        self._findings[path] = found
+        return pack_findings(found) if found else b""
+
+    def prepare(self, files: Iterable[str]) -> None:
+        """Read the declarations of many files at once, on several cores if that pays."""
+        sources, known = self._sources, self._sources.memory.declarations
+        if unread := [path for path in map(sources.path, files) if path not in known]:
+            sources.changed = bool(self._reader)
+            known |= map_in_workers(self._declare, unread, worker_count(len(unread), sources.jobs))
+
+    def _declare(self, path: str) -> bytes:
+        file = self._sources.file(path)
+        source = self._reader.preprocessor(path, self._sources.outline(path))
+        self._declarations[file] = self._reader.declarations(source, file)
+        return pack_signatures(self._declarations[file])
+
+    def declarations(self, file: str) -> list[Signature]:
+        """The functions that `file` declares or defines at namespace level."""
+        if file not in self._declarations:
+            self.prepare([file])
+        if file not in self._declarations:
+            self._declarations[file] = unpack_signatures(
+                self._sources.memory.declarations[self._sources.path(file)]
+            )
+        return self._declarations[file]
+
+    def included_by(self, file: str) -> Iterator[str]:
+        """The files that `file` includes, directly and then through others."""
+        sources = self._sources
+        queue = list(dict.fromkeys(sources.included_paths(sources.path(file))))
+        seen = set(queue)
+        for path in queue:  # Grows.
+            yield sources.file(path)
+            for other in sources.memory.headers[path]:
+                if other not in seen:
+                    seen.add(other)
+                    queue.append(other)
+
+    def span(self, at: Kernel | Signature) -> Span:
+        """The place of a kernel or signature, for a diagnostic. This reads its file."""
+        if at.file not in self._lines:
+            text = self._sources.outline(self._sources.path(at.file)).text
+            self._lines[at.file] = Source(self._sources.shown(at.file), text)
+        return self._lines[at.file].span_at(at.line, at.column)
+
+    def absolute_path(self, file: str) -> str:
+        return self._sources.path(file)

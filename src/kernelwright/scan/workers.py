@@ -1,0 +1,86 @@
+"""One function over many items, on several cores.
+
+Forked workers inherit the index of headers as it stands, which a pool would have to be sent.
+"""
+
+import marshal
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# With fewer files than this for each, further processes cost more than they save.
+FILES_PER_WORKER = 2500
+_RUN = 32  # Neighbours share headers, so they go to the same worker.
+
+
+def worker_count(items: int, jobs: int | None) -> int:
+    """How many processes should share `items` files."""
+    threading = sys.modules.get("threading")
+    if not hasattr(os, "fork") or (threading and threading.active_count() > 1):
+        return 1  # A fork copies other threads' locks, but not the threads that would release them.
+    if jobs is not None:
+        return max(1, min(jobs, items // _RUN))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, items // FILES_PER_WORKER))
+
+
+def map_in_workers(
+    function: Callable[[Item], Result], items: Sequence[Item], count: int
+) -> dict[Item, Result]:
+    """`function` of each item. Its results must be plain data, which `marshal` can carry."""
+    if count == 1:
+        return {item: function(item) for item in items}
+    shares = [[item for i, item in enumerate(items) if i // _RUN % count == share] for share in range(count)]
+    children: dict[int, tuple[int, list[Item]]] = {}
+    results: dict[Item, Result] = {}
+    try:
+        for share in shares[1:]:
+            if child := _start(function, share):
+                children[child[0]] = child[1], share
+        results |= {item: function(item) for item in shares[0]}
+        for process, (pipe, share) in list(children.items()):
+            with open(pipe, "rb", closefd=False) as stream:
+                data = stream.read()
+            del children[process]
+            os.close(pipe)
+            if os.waitpid(process, 0)[1] == 0:
+                results |= zip(share, marshal.loads(data), strict=True)
+    finally:
+        _stop(children)
+    # What a worker could not start on or finish is done here, where a fault of ours can be seen.
+    return {item: results[item] if item in results else function(item) for item in items}
+
+
+def _start(function: Callable[[Item], Result], share: list[Item]) -> tuple[int, int] | None:
+    """The process id of a new worker, and the pipe that its results come through."""
+    reading, writing = os.pipe()
+    try:
+        process = os.fork()
+    except OSError:
+        os.close(reading)
+        os.close(writing)
+        return None
+    if process:
+        os.close(writing)
+        return process, reading
+    status = 1
+    try:
+        os.close(reading)
+        with open(writing, "wb") as stream:
+            stream.write(marshal.dumps([function(item) for item in share]))  # type: ignore[arg-type]
+        status = 0
+    finally:
+        os._exit(status)
+
+
+def _stop(children: dict[int, tuple[int, list[Item]]]) -> None:
+    for process, (pipe, _) in children.items():
+        import signal
+
+        os.close(pipe)
+        os.kill(process, signal.SIGKILL)
+        os.waitpid(process, 0)
