@@ -1,0 +1,224 @@
+"""YAML as dicts, lists and values, for inputs too large to keep a node for every scalar.
+
+Places are worked out only when one is asked for. Most of a large suite or log is one-line mappings
+of simple scalars, such as `{M: 64, N: 32}`. These are split directly, and libyaml sees a placeholder
+of the same length. If a placeholder turns up anywhere but as a whole value, the shortcut was not
+sound, and the text is read again without it.
+"""
+
+import re
+from math import copysign
+from typing import Any
+
+from kernelwright.core import yaml
+from kernelwright.core.collector import CollectorPaused
+from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
+from kernelwright.core.source import Source, Span
+
+_PLACEHOLDER = "^"
+_ONE_LINE_MAPPING = re.compile(r"""\{[-+A-Za-z0-9_.,:'" *?]{4,}+\}""")
+_SIMPLE_PAIR = re.compile(r""" *(\w{1,99}) *: +(?:([-+]?[\w.]+(?:[-+]\d+)?)|'([^']*)'|"([^"]*)") *""")
+
+
+class Map(dict[str, Any]):
+    """A mapping that can say where its keys and values stand. Keys are always text."""
+
+    __slots__ = ("bases", "node", "source", "start")
+
+    source: Source
+    start: int
+    node: yaml.Mapping | None  # None for a one-line mapping that took the shortcut.
+    bases: "list[Map]"  # What `<<` merges, if there is a node.
+
+    @property
+    def place(self) -> Span:
+        return self.source.span(self.start)
+
+    def key_span(self, key: str) -> Span:
+        return self._find(key, 0)
+
+    def span(self, key: str) -> Span:
+        """Where the key's value stands; for an alias, where its anchor does."""
+        return self._find(key, 1)
+
+    def _find(self, key: str, side: int) -> Span:
+        if self.node is None:
+            return self._find_in_line(key, side)
+        for pair in reversed(self.node.pairs):
+            if pair[0].text == key:
+                return pair[side].span
+        return next(base for base in self.bases if key in base)._find(key, side)
+
+    def _find_in_line(self, key: str, side: int) -> Span:
+        text, offset = self.source.text, self.start + 1
+        while (pair := _SIMPLE_PAIR.match(text, offset)) and pair[1] != key:
+            offset = pair.end() + 1
+        assert pair is not None
+        return self.source.span(*pair.span((side and pair.lastindex) or 1))
+
+
+class Seq(list[Any]):
+    """A list that can say where its items stand."""
+
+    __slots__ = ("node",)
+
+    node: yaml.Sequence
+
+    @property
+    def place(self) -> Span:
+        return self.node.span
+
+    def span(self, index: int) -> Span:
+        return self.node.items[index].span
+
+
+def load_data(source: Source) -> tuple[list[tuple[Any, Span]], list[Diagnostic]]:
+    """Each document with its place, and a warning for each repeated key."""
+    with CollectorPaused():
+        try:
+            return _Reader(source).read(shortcut=True)
+        except (InputError, _UnsoundShortcutError):
+            return _Reader(source).read(shortcut=False)
+
+
+def describe(value: object) -> str:
+    """What a message calls a value of the wrong kind."""
+    if isinstance(value, dict | list | tuple):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if isinstance(value, bool):
+        return "`true`" if value else "`false`"
+    return "nothing" if value is None else f"`{value}`"
+
+
+class _UnsoundShortcutError(Exception):
+    pass
+
+
+class _Shortened(Source):
+    """A text with placeholders, whose places are those of the original."""
+
+    __slots__ = ("original",)
+
+    def __init__(self, original: Source, text: str) -> None:
+        super().__init__(original.name, text)
+        self.original = original
+
+    def span(self, start: int, end: int | None = None) -> Span:
+        return self.original.span(start, end)
+
+
+class _PlainValues(dict[str, Any]):
+    """The value of each plain scalar seen so far. Raises `InputError` without a useful place."""
+
+    def __missing__(self, text: str) -> Any:
+        if text.isascii() and text.isdecimal() and text[0] != "0" and len(text) < 30:
+            value: Any = int(text)
+        else:
+            value = _value_of(yaml.Scalar(Source("", text), 0, 0, text, None))
+        self[text] = value
+        return value
+
+
+class _Pairs(dict[str, tuple[str, Any]]):
+    """The key and value that each text such as ` M: 64` stands for."""
+
+    def __init__(self, values: _PlainValues) -> None:
+        self.values_by_text = values
+
+    def __missing__(self, text: str) -> tuple[str, Any]:
+        pair = _SIMPLE_PAIR.fullmatch(text)
+        if pair is None:
+            raise KeyError(text)
+        key, plain, single, double = pair.groups()
+        result = self[text] = key, self.values_by_text[plain] if plain else single or double or ""
+        return result
+
+
+def _value_of(node: yaml.Scalar) -> Any:
+    value = node.value
+    # PyYAML computes its NaN, so the sign depends on the processor. This is x86-64's.
+    return copysign(value, -1.0) if isinstance(value, float) and value != value else value
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.values = _PlainValues()
+        self.pair_of = _Pairs(self.values).__getitem__
+        self.shortened: dict[int, Map] = {}
+        self.done: dict[int, Any] = {}  # By node, so that an alias is its anchor's own object.
+        self.warnings: list[Diagnostic] = []
+
+    def read(self, *, shortcut: bool) -> tuple[list[tuple[Any, Span]], list[Diagnostic]]:
+        source = self.source
+        if shortcut:
+            source = _Shortened(source, _ONE_LINE_MAPPING.sub(self._shorten, source.text))
+        nodes = yaml.load_all(source)
+        return [(self._data(node), node.span) for node in nodes], self.warnings
+
+    def _shorten(self, found: re.Match[str]) -> str:
+        text = found[0]
+        parts = text[1:-1].split(",")
+        try:
+            mapping = Map(map(self.pair_of, parts))
+        except KeyError:
+            return text
+        if len(mapping) != len(parts):
+            return text
+        mapping.source, mapping.start, mapping.node = self.source, found.start(), None
+        self.shortened[mapping.start] = mapping
+        return _PLACEHOLDER.ljust(len(text))
+
+    def _data(self, node: yaml.Node) -> Any:
+        if type(node) is yaml.Scalar:
+            text = node.text
+            if _PLACEHOLDER in text and self.shortened:
+                if text != _PLACEHOLDER or node.tag or node.end - 1 not in self.shortened:
+                    raise _UnsoundShortcutError
+                return self.shortened[node.end - 1]
+            if node.tag:
+                return _value_of(node)
+            try:
+                return self.values[text]
+            except InputError:
+                return node.value  # Fails again, this time with its place.
+        data = self.done.get(id(node))
+        if data is None:
+            if type(node) is yaml.Sequence:
+                data = Seq(map(self._data, node.items))
+                data.node = node
+            else:
+                assert isinstance(node, yaml.Mapping)
+                data = self._mapping(node)
+            self.done[id(node)] = data
+        return data
+
+    def _mapping(self, node: yaml.Mapping) -> Map:
+        data = self._data
+        mapping = Map([(key.text, data(value)) for key, value in node.pairs])
+        mapping.source, mapping.start, mapping.node = self.source, node.start, node
+        if self.shortened and _PLACEHOLDER in "".join(mapping):
+            raise _UnsoundShortcutError
+        if len(mapping) != len(node.pairs):
+            for (lost, _), (kept, _) in node.repeats():
+                message = f"`{kept.text}` is given twice, and its first value is lost"
+                found = warning("duplicate-key", message, kept.span)
+                self.warnings.append(found.with_note("first given here", lost.span))
+        if "<<" in mapping:
+            self._merge(mapping, node)
+        return mapping
+
+    def _merge(self, mapping: Map, node: yaml.Mapping) -> None:
+        del mapping["<<"]
+        mapping.bases = []
+        # Within one `<<` the earlier source wins; of several `<<`, the later.
+        for key, value in reversed(node.pairs):
+            if key.text == "<<":
+                sources = self._data(value)
+                for base in sources if type(sources) is Seq else [sources]:
+                    if type(base) is not Map:
+                        raise InputError(error("invalid-value", "`<<` merges mappings only", key.span))
+                    mapping.bases.append(base)
+        for base in mapping.bases:
+            for name, inherited in base.items():
+                mapping.setdefault(name, inherited)
