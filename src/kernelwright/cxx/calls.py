@@ -37,8 +37,6 @@ class Statement(NamedTuple):
 class Call:
     """One variant of one use of a wanted name. Its place is that of the outermost macro call."""
 
-    __slots__ = ("_after", "_end", "_finder", "_start", "arguments", "column", "condition", "file", "line", "name", "when")  # fmt: skip
-
     def __init__(
         self,
         finder: "CallFinder",
@@ -121,9 +119,9 @@ def word_offsets(outline: Outline, word: str) -> Iterator[int]:
     while offset >= 0:
         end = offset + len(word)
         edges = text[offset - 1 : offset] + text[end : end + 1]
-        if edges == "\n(" or not any(edge.isalnum() or edge == "_" for edge in edges):
-            if outline.is_code(offset):
-                yield offset
+        is_whole = edges == "\n(" or not any(edge.isalnum() or edge == "_" for edge in edges)
+        if is_whole and outline.is_code(offset):
+            yield offset
         offset = text.find(word, end)
 
 

@@ -14,13 +14,15 @@ _PLAIN = re.compile(r"""(?:template\s*<[\w\s,]*>\s*)?(?:(?!template)\w+\s+)+(\w+
 _PLAIN_PARAM = re.compile(r"((?:const )?[\w:]+(?:<[\w:]+>)?[*&]) (\w+)")
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
 
-_NOT_FUNCTIONS = frozenset(
-    ["alignas", "alignof", "decltype", "noexcept", "operator", "requires", "sizeof", "static_assert", "throw", "__declspec"]
-)
+_NOT_FUNCTIONS = frozenset([
+    "alignas", "alignof", "decltype", "noexcept", "operator", "requires", "sizeof", "static_assert", "throw",
+    "__declspec",
+])  # fmt: skip
 _QUALIFIERS = frozenset(["class", "const", "enum", "register", "struct", "typename", "union", "volatile"])
-_TYPE_WORDS = _QUALIFIERS | frozenset(
-    ["auto", "bool", "char", "double", "float", "int", "long", "short", "signed", "unsigned", "void", "__restrict", "__restrict__"]
-)
+_TYPE_WORDS = _QUALIFIERS | {
+    "auto", "bool", "char", "double", "float", "int", "long", "short", "signed", "unsigned", "void",
+    "__restrict", "__restrict__",
+}  # fmt: skip
 
 
 class FunctionHead(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from kernelwright.cxx.conditions import NEVER, Condition
@@ -36,9 +37,9 @@ def _compiled(source: Preprocessor, start: int, builds: Builds) -> Iterator[tupl
     for index in range(outline.directives_before(start - 1), len(outline.directives) + 1):
         last = index == len(outline.directives)
         end = len(outline.text) if last else outline.directives[index].start
-        if outline.text[start : min(end, start + 80)].strip() or end > start + 80:
-            if builds.meet(source.condition_at(start)):
-                yield start, end
+        # Blank space between two directives must not split the builds.
+        if next_code(outline.text, start) < end and builds.meet(source.condition_at(start)):
+            yield start, end
         if not last:
             start = outline.directives[index].end
 
@@ -109,7 +110,7 @@ def block_statements(
             resume(outline.directives[following].end, depth, condition & ~here)
         if depth == 0 and outline.text[code] != "{":
             continue
-        for (text, end), builds in variants(condition & here, _StatementReader(source, code)).items():
+        for (text, end), builds in variants(condition & here, partial(_read_statement, source, code)).items():
             inside = depth
             for statement in split_statements(text):
                 inside += statement.endswith("{") - statement.endswith("}")
@@ -120,10 +121,6 @@ def block_statements(
                 resume(end, inside, builds)
 
 
-class _StatementReader(NamedTuple):
-    source: Preprocessor
-    start: int
-
-    def __call__(self, builds: Builds) -> tuple[str, int]:
-        found = extent(self.source, self.start, builds, ";{}")
-        return self.source.expand(found.text, self.start, builds), found.end
+def _read_statement(source: Preprocessor, start: int, builds: Builds) -> tuple[str, int]:
+    found = extent(source, start, builds, ";{}")
+    return source.expand(found.text, start, builds), found.end

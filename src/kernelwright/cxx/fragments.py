@@ -12,7 +12,15 @@ WORD = re.compile(r"\w+")
 _BRACKETS = re.compile(rf"[(),]|{LITERAL}", re.DOTALL)
 _ALL_BRACKETS = re.compile(rf"[()<>,\[\]{{}}]|->|{LITERAL}", re.DOTALL)
 _COMMENTS = re.compile(rf"({LITERAL})|{LINE_COMMENT}|{BLOCK_COMMENT}", re.DOTALL)
+_SPACE_FOR_MARKS = bytes(code if chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _FLAT_ARGUMENTS = re.compile(r"""\(([^()"']*)\)""")
+
+
+def words(text: str) -> list[str]:
+    """The runs of letters, digits and underscores: `WORD.findall`, several times as fast."""
+    if not text.isascii():
+        return WORD.findall(text)
+    return text.encode().translate(_SPACE_FOR_MARKS).decode().split()
 
 
 def without_comments(text: str) -> str:

@@ -1,116 +1,160 @@
-"""The functions that a file declares at namespace level, those that its macros declare included."""
+"""The functions that a file declares at namespace level, those that its macros declare included.
+
+Macros are expanded only where one may make a name or a parameter, so that a signature keeps the
+spelling that its author gave it.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition
+from kernelwright.cxx.conditions import NEVER, Condition
 from kernelwright.cxx.declarations import FunctionHead, read_function_head
-from kernelwright.cxx.extents import extent
-from kernelwright.cxx.fragments import WORD, macro_arguments, tidy, without_comments
+from kernelwright.cxx.extents import extent, next_code
+from kernelwright.cxx.fragments import WORD, macro_arguments, tidy, without_comments, words
+from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.signatures import Signature
 from kernelwright.cxx.variants import Builds, variants
 
-_CALLED = re.compile(r"\w+(?=\s*\()")
+_CALL = re.compile(r"(\w+)\s*\(")
 
 
-def functions_in(source: Preprocessor, head: Head, file: str, expand: bool = False) -> list[Signature]:
-    """What `head` declares, one signature for each variant. Raises `SourceError`.
+class FunctionReader:
+    """Reads the heads of one file, which signatures call `file`."""
 
-    Macros are expanded only if `expand` is set or one may make a name or a parameter, so that a
-    signature keeps the spelling that its author gave it.
-    """
-    outline = source.outline
-    condition = source.condition_at(head.start)
-    if condition is NEVER:
+    def __init__(self, source: Preprocessor, file: str) -> None:
+        self.source = source
+        self.file = file
+        self.text = source.outline.text
+        self._heads: list[Head] | None = None
+
+    def heads(self) -> list[Head]:
+        """Each declaration, and apart from it each macro call with no `;` that comes before it."""
+        if self._heads is None:
+            self._heads = []
+            for head in heads(self.source.outline):
+                while end := self._end_of_whole_call(head):
+                    self._heads.append(Head(head.start, end, head.namespace))
+                    head = Head(next_code(self.text, end + 1), head.end, head.namespace)
+                if head.start < head.end:
+                    self._heads.append(head)
+        return self._heads
+
+    def _end_of_whole_call(self, head: Head) -> int | None:
+        """The offset of the `)` of a call that starts `head` and is no part of what follows."""
+        call = _CALL.match(self.text, head.start, head.end)
+        found = call and macro_arguments(self.text, call.end() - 1)
+        if not call or not found or found[1] > head.end or "#" in self.text[head.start : found[1]]:
+            return None
+        following = next_code(self.text, found[1])
+        if following >= head.end:
+            return found[1] - 1 if self.text[head.end : head.end + 1] not in (";", "{") else None
+        if _CALL.match(self.text, following) or self.text.startswith(("template", "namespace"), following):
+            return found[1] - 1
+        return found[1] - 1 if "#" in self.text[found[1] : following] else None
+
+    def all(self) -> list[Signature]:
+        """Every function. One that cannot be read is left out, for whoever wants it to miss."""
+        return self._read_each(lambda head: True)
+
+    def named(self, name: str) -> list[Signature]:
+        """The functions of one unqualified name. Only macros that may make it are expanded."""
+
+        def writes_name(head: Head) -> bool:
+            return self.text.find(name, head.start, head.end) >= 0
+
+        def may_make_name(head: Head) -> bool:
+            first = WORD.match(self.text, head.start)
+            if not first or not self.source.may_be_macro(first[0]):
+                return False
+            bodies = [macro.body for macro in self.source.cases(first[0], head.start) if macro]
+            given = words(self.text[first.end() : head.end])
+            return any(word in name for word in given) or any(name in body for body in bodies)
+
+        for wanted in (writes_name, may_make_name) if name in self.text else (may_make_name,):
+            if found := [each for each in self._read_each(wanted) if each.name.rpartition("::")[2] == name]:
+                return found
         return []
-    written = outline.text[head.start : head.end]
-    ending = outline.text[head.end : head.end + 1]
-    if not expand and "#" not in written and ending in (";", "{"):
+
+    def _read_each(self, wanted: Callable[[Head], bool]) -> list[Signature]:
+        found: list[Signature] = []
+        for head in self.heads():
+            try:
+                found += self.read(head) if wanted(head) else ()
+            except (SourceError, RecursionError):
+                continue
+        return found
+
+    def read(self, head: Head, expand: bool = False) -> list[Signature]:
+        """What `head` declares, with one signature for each variant. Raises `SourceError`."""
+        source = self.source
+        condition = source.condition_at(head.start)
+        if condition is NEVER:
+            return []
+        written, ending = self.text[head.start : head.end], self.text[head.end : head.end + 1]
+        is_plain = "#" not in written and ending in (";", "{", ")")
         code = without_comments(written)
-        function = read_function_head(code)
-        if not _needs_expansion(source, code, function):
-            return [_signature(outline, head, file, code, function, condition, ending)] if function else []
+        if is_plain and not expand:
+            function = read_function_head(code) if ending != ")" else None
+            if not self._needs_expansion(code, function):
+                return [self._written(head, code, function, str(condition), ending)] if function else []
 
-    def read(builds: Builds) -> tuple[Signature, ...]:
-        code = extent(source, head.start, builds, ";{}").text
-        function = read_function_head(code[:-1])
-        if expand or _needs_expansion(source, code, function):
-            return tuple(_expanded(source, head, file, code, builds))
-        return (_signature(outline, head, file, code, function, ALWAYS, code[-1]),) if function else ()
+        def read(builds: Builds) -> tuple[Signature, ...]:
+            whole = code + ending if is_plain else extent(source, head.start, builds, ";{}").text
+            function = None if is_plain else read_function_head(whole[:-1])
+            if is_plain or expand or self._needs_expansion(whole, function):
+                return tuple(self._made(head, source.expand(whole, head.start, builds)))
+            return (self._written(head, whole, function, "", whole[-1]),) if function else ()
 
-    found: dict[Signature, Condition] = {}
-    for signatures, builds in variants(condition, read).items():
-        for signature in signatures:
-            found[signature] = found.get(signature, NEVER) | builds
-    return [signature._replace(when=str(builds)) for signature, builds in found.items()]
+        found: dict[Signature, Condition] = {}
+        for signatures, builds in variants(condition, read).items():
+            for signature in signatures:
+                found[signature] = found.get(signature, NEVER) | builds
+        return [each._replace(when=str(builds)) if builds.macro else each for each, builds in found.items()]
+
+    def _needs_expansion(self, code: str, function: FunctionHead | None) -> bool:
+        source = self.source
+        if function is None:
+            first = WORD.match(code)
+            return any(map(source.may_be_macro, [first[0] if first else "", *_CALL.findall(code)]))
+        if source.may_be_macro(function.name) or "(" in code[function.end : function.end + 2]:
+            return True
+        if function.start and source.may_hold_macro(code[: function.start]):
+            return True
+        unnamed = [param.type for param in function.params if not param.name]
+        return bool(unnamed) and source.may_hold_macro(" ".join(unnamed))
+
+    def _written(self, head: Head, code: str, function: FunctionHead, when: str, ending: str) -> Signature:
+        outline, offset = self.source.outline, head.start + function.name_start
+        if not self.text.startswith(function.name, offset):  # A comment or a directive comes before it.
+            offset = _find_name(outline, function.name, head.start)
+        line, column = outline.position(offset)
+        name, text = head.namespace + function.name, code[function.start : function.end]
+        return Signature(name, function.params, text, self.file, line, column, when, ending == "{")
+
+    def _made(self, head: Head, text: str) -> Iterator[Signature]:
+        line, column = self.source.outline.position(head.start)
+        for inner in heads(Outline(text), head.namespace):
+            code = text[inner.start : inner.end]
+            if function := read_function_head(code):
+                name, spelt = inner.namespace + function.name, _laid_out(code[function.start : function.end])
+                is_definition = text.startswith("{", inner.end)
+                yield Signature(
+                    name, function.params, spelt, self.file, line, column, "", is_definition, True
+                )
 
 
-def _needs_expansion(source: Preprocessor, code: str, function: FunctionHead | None) -> bool:
-    if function is None:
-        first = WORD.match(code)
-        return any(map(source.may_be_macro, [first[0] if first else "", *_CALLED.findall(code)]))
-    if function.start and source.may_hold_macro(code[: function.start]):
-        return True
-    if source.may_be_macro(function.name) or code[function.end :].lstrip().startswith("("):
-        return True
-    return any(not param.name and source.may_hold_macro(param.type) for param in function.params)
-
-
-def _signature(
-    outline: Outline, head: Head, file: str, code: str, function: FunctionHead, when: Condition, ending: str
-) -> Signature:
-    offset = head.start + function.name_start
-    if not outline.text.startswith(function.name, offset):  # A comment or a directive comes before it.
-        offset = _find_name(outline, function.name, head)
-    line, column = outline.position(offset)
-    text = code[function.start : function.end].replace("\r\n", "\n")
-    name = head.namespace + function.name
-    return Signature(name, function.params, text, file, line, column, str(when), ending == "{")
-
-
-def _find_name(outline: Outline, name: str, head: Head) -> int:
-    """Where `name` is written as a word of its own in `head`, or else the head's start."""
-    for word in WORD.finditer(outline.text, head.start, head.end):
+def _find_name(outline: Outline, name: str, start: int) -> int:
+    """Where `name` is first written as a word of its own soon after `start`, or else `start`."""
+    for word in WORD.finditer(outline.text, start, start + 2000):
         if word[0] == name and outline.is_code(word.start()):
             return word.start()
-    return head.start
+    return start
 
 
-def _expanded(source: Preprocessor, head: Head, file: str, code: str, builds: Builds) -> Iterator[Signature]:
-    """A head may be many macro calls with no `;` between them, and a real declaration at its end."""
-    outline = source.outline
-    searched = head.start
-    while code:
-        # Expand call by call, so that each function gets the line of its own call.
-        word = WORD.match(code)
-        call = word and code.startswith("(", word.end()) and macro_arguments(code, word.end())
-        text = source.expand(code[: call[1]], head.start, builds).rstrip() if call else ""
-        if call and text.endswith((";", "}")):
-            code = code[call[1] :].lstrip()
-        elif word and not call and code[word.end() :].strip() in (";", "}"):
-            text, code = source.expand(code, head.start, builds), ""
-        else:
-            own = read_function_head(code[:-1])
-            if own and not _needs_expansion(source, code, own) and code.startswith("template"):
-                yield _signature(outline, head._replace(start=searched), file, code, own, ALWAYS, code[-1])
-                return
-            text, code = source.expand(code, head.start, builds), ""
-        start = _find_name(outline, word[0], head._replace(start=searched)) if word else searched
-        searched = min(start + 1, head.end)
-        line, column = outline.position(start)
-        for inner in heads(Outline(text), head.namespace):
-            written = text[inner.start : inner.end]
-            if function := read_function_head(written):
-                spelt = _layout(written[function.start : function.end])
-                is_definition = text.startswith("{", inner.end)
-                name = inner.namespace + function.name
-                yield Signature(name, function.params, spelt, file, line, column, "", is_definition, True)
-
-
-def _layout(text: str) -> str:
+def _laid_out(text: str) -> str:
     """A macro's text is one line with runs of space in it."""
     text = " ".join(text.split()) if '"' not in text else tidy(text)
     return text.replace("( ", "(").replace("> void ", ">\nvoid ", 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from kernelwright.cxx.fragments import WORD, without_comments
+from kernelwright.cxx.fragments import WORD, without_comments, words
 from kernelwright.cxx.macros import Macro, parse_macro
 from kernelwright.cxx.outline import Outline
 
@@ -80,7 +80,7 @@ class MacroUses:
         self._pasters: list[tuple[str, str]] = []
         for name, rest in lines:
             params, _, body = rest.partition(")") if rest and rest[0] == "(" else ("", "", rest or "")
-            for word in set(WORD.findall(body)).difference(WORD.findall(params)):
+            for word in set(words(body)).difference(words(params)):
                 self._users.setdefault(word, []).append(name)
             for piece in body.split("##")[:-1]:
                 # `REGISTER_##kind` may make any name that starts so.

@@ -119,16 +119,27 @@ class Budget:
             )
 
 
-def expand(text: str, lookup: Callable[[str], Macro | None], budget: Budget | None = None) -> str:
-    """`text`, which has no comments or directives, with its macros replaced. Raises `SourceError`."""
-    result = _Expansion(lookup, budget or Budget()).scan(text, frozenset(), 0)
+def expand(
+    text: str,
+    lookup: Callable[[str], Macro | None],
+    budget: Budget | None = None,
+    may_hold_macro: Callable[[str], bool] = bool,
+) -> str:
+    """`text`, which has no comments or directives, with its macros replaced. Raises `SourceError`.
+
+    `may_hold_macro` is a quick test that spares looking up each name of a text that has none.
+    """
+    result = _Expansion(lookup, budget or Budget(), may_hold_macro).scan(text, frozenset(), 0)
     return _JOINING_EDGE.sub(" ", result.replace(_PAINT, "")).replace(_EDGE, "")
 
 
 class _Expansion:
-    def __init__(self, lookup: Callable[[str], Macro | None], budget: Budget) -> None:
+    def __init__(
+        self, lookup: Callable[[str], Macro | None], budget: Budget, may_hold_macro: Callable[[str], bool]
+    ) -> None:
         self.lookup = lookup
         self.budget = budget
+        self.may_hold_macro = may_hold_macro
 
     def scan(self, text: str, disabled: frozenset[str], depth: int) -> str:
         """Replace the first macro, and go on from the start of its replacement."""
@@ -162,6 +173,8 @@ class _Expansion:
             self.budget.spend(macro, active[name] // 256 + len(outer))
             text = f"{_EDGE}{replacement}{_EDGE}{text[position:]}"
             copied = position = 0
+            if len(text) < 4 * len(replacement) and not self.may_hold_macro(text):
+                break
         return "".join(done) + text[copied:]
 
     def replace(
@@ -172,7 +185,9 @@ class _Expansion:
         def argument(index: int) -> str:
             if index not in expanded:
                 given = arguments[index] if index < len(arguments) else ""
-                expanded[index] = self.scan(given, disabled, depth + 1)
+                expanded[index] = (
+                    self.scan(given, disabled, depth + 1) if self.may_hold_macro(given) else given
+                )
             return expanded[index]
 
         def perform(action: str, operand: int | list[_Piece]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition
 from kernelwright.cxx.expressions import parse_condition
-from kernelwright.cxx.fragments import WORD
+from kernelwright.cxx.fragments import WORD, words
 from kernelwright.cxx.headers import Headers
 from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.macros import Budget, Macro, expand, parse_macro
@@ -87,8 +87,10 @@ class Preprocessor:
         return name in self.local or name in self.environment.names
 
     def may_hold_macro(self, text: str) -> bool:
-        words = WORD.findall(text)
-        return not (self.environment.names.isdisjoint(words) and self.local.keys().isdisjoint(words))
+        found = words(text)
+        if self.local and not self.local.keys().isdisjoint(found):
+            return True
+        return not self.environment.names.isdisjoint(found)
 
     def is_macro(self, name: str, offset: int) -> bool:
         """Whether `name` has a definition at `offset` in some build."""
@@ -201,7 +203,7 @@ class Preprocessor:
                 cases = {macro: condition.assume({name: None}) for macro, condition in cases.items()}
             return self._choose(name, cases, builds)[1]
 
-        return expand(text, lookup, self.budget)
+        return expand(text, lookup, self.budget, self.may_hold_macro)
 
     def cases(self, name: str, offset: int) -> Cases:
         """What this file and its includes have made of `name` before `offset`."""

@@ -62,7 +62,7 @@ class Dialect:
         """Join what different files say. `found` is all that this dialect read, by file and place.
 
         It runs on every scan, even from the cache, so it should cost little for each kernel. The
-        tree offers `declarations(file)`, `included_by(file)` and `span(kernel)`.
+        tree offers `declarations(file, name)`, `included_by(file)` and `span(kernel)`.
         """
         return found
 

@@ -10,15 +10,15 @@ from kernelwright.cxx.calls import CallFinder, word_offsets
 from kernelwright.cxx.conditions import NEVER
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import WORD
-from kernelwright.cxx.functions import functions_in
+from kernelwright.cxx.functions import FunctionReader
 from kernelwright.cxx.headers import Headers, MacroUses, leading_to, macro_lines, parse_macros
 from kernelwright.cxx.limits import LimitError, SourceError
 from kernelwright.cxx.macros import parse_macro
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Environment, Preprocessor
-from kernelwright.cxx.scopes import Head, heads
+from kernelwright.cxx.scopes import Head
 from kernelwright.scan.dialect import Dialect, Finding
-from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.model import Kernel
 from kernelwright.scan.profiles import Profile
 
 MAX_FAULTS_PER_FILE = 50
@@ -66,16 +66,6 @@ class Reader:
 
     def preprocessor(self, path: str, outline: Outline) -> Preprocessor:
         return Preprocessor(path, outline, self.environment)
-
-    def declarations(self, source: Preprocessor, file: str) -> list[Signature]:
-        """Every function of a file. One that cannot be read is missed by whoever looks for it."""
-        found: list[Signature] = []
-        for head in heads(source.outline):
-            try:
-                found += functions_in(source, head, file)
-            except (SourceError, RecursionError):
-                continue
-        return found
 
 
 class FileReader:
@@ -168,7 +158,8 @@ class FileReader:
             yield warning("unknown-macro", message, self.span(offset)).with_help("name its folder with `-I`")
 
     def _read_functions(self, uses: list[tuple[int, str]]) -> None:
-        declared = heads(self.source.outline)
+        functions = FunctionReader(self.source, self.file)
+        declared = functions.heads()
         starts = [head.start for head in declared]
         wanted: dict[Head, bool] = {}
         for offset, name in uses:
@@ -179,10 +170,10 @@ class FileReader:
             elif not is_macro:  # In a class, or after braces that a macro closes.
                 wanted[Head(offset, offset, declared[index].namespace if index >= 0 else "")] = False
         for head, expand in wanted.items():
-            self._attempt(head.start, self._read_head, head, expand)
+            self._attempt(head.start, self._read_head, functions, head, expand)
 
-    def _read_head(self, head: Head, expand: bool) -> Iterator[Finding]:
-        for function in functions_in(self.source, head, self.file, expand):
+    def _read_head(self, functions: FunctionReader, head: Head, expand: bool) -> Iterator[Finding]:
+        for function in functions.read(head, expand):
             for keyword, dialect in self.reader.by_keyword.items():
                 if keyword in function.text:
                     yield from dialect.read_function(function)
@@ -212,8 +203,8 @@ def _merged(found: list[Finding]) -> list[Finding]:
 def _find_alike(kernel: Kernel, merged: list[Finding], indexes: list[int]) -> int | None:
     for index in indexes:
         other = merged[index]
-        if isinstance(other, Kernel) and other._replace(when=kernel.when) == kernel:
-            # Two that one build both compiles are a registration made twice, which is worth knowing.
-            if not other.condition.overlaps(kernel.condition):
-                return index
+        is_alike = isinstance(other, Kernel) and other._replace(when=kernel.when) == kernel
+        # Two that one build both compiles are a registration made twice, which is worth knowing.
+        if is_alike and isinstance(other, Kernel) and not other.condition.overlaps(kernel.condition):
+            return index
     return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from kernelwright.core.diagnostics import InputError
+from kernelwright.core.diagnostics import Diagnostic, InputError
 from kernelwright.core.inputs import depend_on_stamp
 from kernelwright.core.stamps import MISSING, Stamp
 from kernelwright.cxx.includes import IncludeResolver
@@ -27,7 +27,7 @@ class Sources:
         self._include = [_absolute(folder) for folder in include]
         if os.path.isfile(root):
             self.folder, name = os.path.split(root)
-            self.files, self.faults = [name], []
+            self.files, self.faults = [name], list[Diagnostic]()
         else:
             self.folder = root
             self.files, self.faults = list_sources(root)

@@ -30,7 +30,7 @@ class Memory:
         self.summaries: dict[str, Summary] = {}  # Of those, and of each file sought outside the root.
         self.headers: dict[str, list[str]] = {}  # Each included file, and the files that it includes.
         self.findings: dict[str, bytes] = {}
-        self.declarations: dict[str, bytes] = {}
+        self.declarations: dict[str, dict[str, bytes]] = {}  # Then by the name that was asked for.
 
 
 def load(key: str) -> Memory:

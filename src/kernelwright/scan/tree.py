@@ -1,6 +1,6 @@
 """A tree being scanned: what each file registers and declares, read once and then remembered."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ class Tree:
         self._dialects = dialects
         self._build = build
         self._findings: dict[str, list[Finding]] = {}
-        self._declarations: dict[str, list[Signature]] = {}
+        self._declarations: dict[tuple[str, str], list[Signature]] = {}
         self._lines: dict[str, Source] = {}
 
     @cached_property
@@ -76,28 +76,38 @@ class Tree:
         self._findings[path] = found
         return pack_findings(found) if found else b""
 
-    def prepare(self, files: Iterable[str]) -> None:
-        """Read the declarations of many files at once, on several cores if that pays."""
+    def prepare(self, wanted: Mapping[str, Iterable[str]]) -> None:
+        """Do the work of many calls of `declarations`, names by file, on several cores if that pays."""
         sources, known = self._sources, self._sources.memory.declarations
-        if unread := [path for path in map(sources.path, files) if path not in known]:
+        unread = [
+            (file, missing)
+            for file, names in wanted.items()
+            if (missing := tuple(name for name in names if name not in known.get(sources.path(file), ())))
+        ]
+        if unread:
             sources.changed = bool(self._reader)
-            known |= map_in_workers(self._declare, unread, worker_count(len(unread), sources.jobs))
+            results = map_in_workers(self._declare, unread, worker_count(len(unread), sources.jobs))
+            for (file, _), found in results.items():
+                known.setdefault(sources.path(file), {}).update(found)
 
-    def _declare(self, path: str) -> bytes:
-        file = self._sources.file(path)
-        source = self._reader.preprocessor(path, self._sources.outline(path))
-        self._declarations[file] = self._reader.declarations(source, file)
-        return pack_signatures(self._declarations[file])
+    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> dict[str, bytes]:
+        from kernelwright.cxx.functions import FunctionReader
 
-    def declarations(self, file: str) -> list[Signature]:
-        """The functions that `file` declares or defines at namespace level."""
-        if file not in self._declarations:
-            self.prepare([file])
-        if file not in self._declarations:
-            self._declarations[file] = unpack_signatures(
-                self._sources.memory.declarations[self._sources.path(file)]
-            )
-        return self._declarations[file]
+        file, names = wanted
+        path = self._sources.path(file)
+        reader = FunctionReader(self._reader.preprocessor(path, self._sources.outline(path)), file)
+        for name in names:
+            self._declarations[file, name] = reader.named(name) if name else reader.all()
+        return {name: pack_signatures(self._declarations[file, name]) for name in names}
+
+    def declarations(self, file: str, name: str = "") -> list[Signature]:
+        """The functions at namespace level in `file`: all, or at less cost those of an unqualified `name`."""
+        if (file, name) not in self._declarations:
+            path, known = self._sources.path(file), self._sources.memory.declarations
+            if name not in known.get(path, ()):
+                self.prepare({file: [name]})
+            self._declarations[file, name] = unpack_signatures(known[path][name])
+        return self._declarations[file, name]
 
     def included_by(self, file: str) -> Iterator[str]:
         """The files that `file` includes, directly and then through others."""
@@ -117,6 +127,3 @@ class Tree:
             text = self._sources.outline(self._sources.path(at.file)).text
             self._lines[at.file] = Source(self._sources.shown(at.file), text)
         return self._lines[at.file].span_at(at.line, at.column)
-
-    def absolute_path(self, file: str) -> str:
-        return self._sources.path(file)

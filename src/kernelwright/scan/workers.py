@@ -71,7 +71,7 @@ def _start(function: Callable[[Item], Result], share: list[Item]) -> tuple[int, 
     try:
         os.close(reading)
         with open(writing, "wb") as stream:
-            stream.write(marshal.dumps([function(item) for item in share]))  # type: ignore[arg-type]
+            stream.write(marshal.dumps([function(item) for item in share]))
         status = 0
     finally:
         os._exit(status)

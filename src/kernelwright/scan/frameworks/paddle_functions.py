@@ -11,7 +11,7 @@ from kernelwright.core.diagnostics import warning
 from kernelwright.cxx.includes import nearest
 from kernelwright.dialects.scan import paddle
 from kernelwright.scan.dialect import Finding
-from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.model import Kernel, Param, Signature
 
 if TYPE_CHECKING:
     from kernelwright.scan.tree import Tree
@@ -24,9 +24,11 @@ def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Findi
     finder = _Finder(tree)
     names = [kernel.function.partition("<")[0].removeprefix("::") for kernel in kernels]
     public = [finder.in_headers_above(kernel.file, name) for kernel, name in zip(kernels, names, strict=True)]
-    tree.prepare(
-        dict.fromkeys(kernel.file for kernel, found in zip(kernels, public, strict=True) if not found)
-    )
+    private: dict[str, dict[str, None]] = {}
+    for kernel, name, found in zip(kernels, names, public, strict=True):
+        if not found:
+            private.setdefault(kernel.file, {})[name.rpartition("::")[2]] = None
+    tree.prepare(private)
     for kernel, name, found in zip(kernels, names, public, strict=True):
         if kernel.facts["macro"] in paddle.CLASS_MACROS:
             yield kernel
@@ -46,9 +48,8 @@ class _Finder:
         self.tree = tree
         # By qualified name, then by folder.
         self.headers: dict[str, dict[str, list[Signature]]] = {}
-        self._by_file: dict[str, dict[str, list[Signature]]] = {}
         files = [file for file in tree.files if file.endswith(paddle.KERNEL_HEADER)]
-        tree.prepare(files)
+        tree.prepare(dict.fromkeys(files, ("",)))
         for file in files:
             folder = file.rpartition("/")[0]
             for signature in tree.declarations(file):
@@ -73,11 +74,7 @@ class _Finder:
         return []
 
     def _in_file(self, file: str, name: str) -> list[Signature]:
-        if file not in self._by_file:
-            self._by_file[file] = {}
-            for signature in self.tree.declarations(file):
-                self._by_file[file].setdefault(signature.name.rpartition("::")[2], []).append(signature)
-        alike = self._by_file[file].get(name.rpartition("::")[2], [])
+        alike = self.tree.declarations(file, name.rpartition("::")[2])
         # A registration inside a namespace, or after `using namespace`, need not give the whole name.
         return [s for s in alike if s.name == name] or [s for s in alike if s.name.endswith(f"::{name}")]
 
@@ -88,15 +85,15 @@ def _by_build(kernel: Kernel, candidates: Iterable[Signature]) -> Iterator[Kerne
     if not ranked[0].when:
         yield kernel._replace(signature=ranked[0])
         return
-    from kernelwright.cxx.conditions import NEVER
+    from kernelwright.cxx.conditions import NEVER, Condition
     from kernelwright.cxx.expressions import parse_condition
 
     remaining = kernel.condition
-    variants = {}
+    variants: dict[tuple[Param, ...], tuple[Signature, Condition]] = {}
     for signature in ranked:
         builds = remaining & parse_condition(signature.when)
         if builds is not NEVER:
-            first, earlier = variants.get(signature.params, (signature, NEVER))  # type: ignore[var-annotated]
+            first, earlier = variants.get(signature.params, (signature, NEVER))
             variants[signature.params] = first, earlier | builds
             remaining &= ~builds
     if len(variants) < 2:
