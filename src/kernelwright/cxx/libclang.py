@@ -16,7 +16,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error, missing_extra
-from kernelwright.core.inputs import STANDARD_INPUT, StrPath, decode, depend_on, read_bytes
+from kernelwright.core.inputs import StrPath, depend_on, read_source
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx.compiler import describe_compiler
 
@@ -50,7 +50,7 @@ class Place(NamedTuple):
 
 
 def parse(
-    headers: Sequence[StrPath],
+    headers: Sequence[StrPath | Source],
     *,
     include: Sequence[StrPath] = (),
     define: Sequence[str] = (),
@@ -63,14 +63,14 @@ def parse(
     dependency. `epilogue` is lines of code to follow the headers, which may fail: see `failed_lines`.
     """
     cindex = _cindex()
-    given = [os.fspath(header) for header in headers]
-    names = tuple(_tidy("/dev/stdin" if name == STANDARD_INPUT else name) for name in given)
+    # Handing libclang the text lets a pipe be read once, and makes a missing header our error.
+    given = [each if isinstance(each, Source) else _read(each) for each in headers]
+    sources = {"/dev/stdin" if each.name == "<stdin>" else _tidy(each.name): each for each in given}
+    names = tuple(sources)
     language = language or ("c++" if names[0].endswith(_CXX_SUFFIXES) else "c")
     if language not in LANGUAGES:
         raise UsageError(f"the language must be `c` or `c++`, not `{language}`")
-    # Handing libclang the bytes lets a pipe be read once, and makes a missing header our error.
-    contents = {name: read_bytes(path) for name, path in zip(names, given, strict=True)}
-    sources = {name: decode(name, data, strict=False, keep_bom=True) for name, data in contents.items()}
+    contents = {name: each.text.encode(errors="surrogateescape") for name, each in sources.items()}
     contents[_MAIN] = (_SENTINEL + "".join(f"{line}\n" for line in epilogue)).encode(errors="replace")
     arguments = [os.fsencode(word) for word in _arguments(names, include, define, language)]
     unsaved = [(os.fsencode(name), data) for name, data in contents.items()]
@@ -84,6 +84,10 @@ def parse(
             depend_on(name)
     failed = _raise_errors(parsed, sources, names[-1], len(epilogue), language)
     return Unit(parsed, names, language, describe_compiler(language).include_folders, failed)
+
+
+def _read(path: StrPath) -> Source:
+    return read_source(path, strict=False, keep_bom=True)
 
 
 def _arguments(
@@ -149,7 +153,7 @@ def span_of(where: Place, sources: dict[str, Source] | None = None) -> Span:
     if where.file not in sources:
         if not os.path.isfile(where.file):
             return Span(where.file or "<command line>", line=0)
-        sources[where.file] = decode(where.file, read_bytes(where.file), strict=False, keep_bom=True)
+        sources[where.file] = _read(where.file)
     start = sources[where.file].span_at(where.line)
     before = start.text.encode(errors="surrogateescape")[: where.column - 1]
     return start._replace(column=len(before.decode(errors="replace")) + 1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic
 from kernelwright.core.source import Span
+from kernelwright.cxx.lexer import spell, spellings
 
 
 class Kind(StrEnum):
@@ -113,6 +114,19 @@ def declare(spelling: str, declarator: str) -> str:
     before, after = spelling[:place].rstrip(), spelling[place:]
     gap = "" if before.endswith(("*", "&")) else " "
     return f"{before}{gap}{declarator}{after}"
+
+
+def comparable_type(text: str) -> str:
+    """A parameter's type in a form that is the same for C's spelling of it and C++'s."""
+    aliases = {"_Bool": "bool", "uint32_t": "unsigned"}
+    ignored = ("struct", "enum", "union", "restrict", "__restrict", "__restrict__")
+    words = [aliases.get(word, word) for word in spellings(text) if word not in ignored]
+    # A qualifier of the parameter itself is no part of the function's type.
+    if {"*", "&", "["}.isdisjoint(words):
+        words = [word for word in words if word != "const"]
+    elif words[-1] == "const":
+        words.pop()
+    return spell(words).replace("unsigned int", "unsigned")
 
 
 def _place_of_name(spelling: str) -> int:

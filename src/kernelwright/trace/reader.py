@@ -62,7 +62,12 @@ def read_api(
 
 
 def read_with_meanings(
-    header: StrPath, options: HeaderOptions, types: Sequence[str] = (), names: Sequence[str] = ()
+    header: StrPath | Source,
+    options: HeaderOptions,
+    types: Sequence[str] = (),
+    names: Sequence[str] = (),
+    *,
+    pointee_fields: bool = False,
 ) -> tuple[Api, Meanings]:
     """The API, and from the same parse the meanings of `types` and `names`, which are one line each."""
     probes = [f"void kernelwright_type_{index}({text});" for index, text in enumerate(types)]
@@ -74,7 +79,7 @@ def read_with_meanings(
         language=options.language,
         epilogue=[*_PROBE_PRELUDE, *probes] if probes else [],
     )
-    reader = _FunctionReader(unit, options.prefixes)
+    reader = _FunctionReader(unit, options.prefixes, pointee_fields)
     meanings = Meanings({}, {})
     for cursor in libclang.declarations(unit, "FUNCTION_DECL"):
         where = libclang.place(cursor)
@@ -92,11 +97,11 @@ def read_with_meanings(
 class _FunctionReader:
     """Collects the functions of the API from the declarations of one unit."""
 
-    def __init__(self, unit: libclang.Unit, prefixes: tuple[str, ...]) -> None:
+    def __init__(self, unit: libclang.Unit, prefixes: tuple[str, ...], pointee_fields: bool) -> None:
         self.functions: dict[str, Function] = {}
         self._unit = unit
         self._prefixes = prefixes
-        self._types = TypeReader(libclang.pointer_size(unit))
+        self._types = TypeReader(libclang.pointer_size(unit), pointee_fields=pointee_fields)
         self._in_api: dict[str, bool] = {}
         self._sources: dict[str, Source] = {}
         self._overloads: dict[str, Function] = {}  # By symbol.
@@ -118,8 +123,11 @@ class _FunctionReader:
 
     def only_parameter(self, cursor: Any) -> CType | None:
         arguments = list(cursor.get_arguments())
+        # In `unsigned wide_t`, an unknown type has been read as the parameter's name.
+        if len(arguments) != 1 or libclang.name_of(arguments[0]):
+            return None
         try:
-            return self._types.value(arguments[0].type)[0] if len(arguments) == 1 else None
+            return self._types.value(arguments[0].type)[0]
         except TypeTooDeepError:
             return None
 

@@ -28,9 +28,11 @@ class TypeTooDeepError(Exception):
 class TypeReader:
     """Reads each distinct type of one translation unit once; an API has few of them."""
 
-    def __init__(self, pointer_size: int) -> None:
+    def __init__(self, pointer_size: int, *, pointee_fields: bool = False) -> None:
+        """With `pointee_fields`, a record that a parameter points straight at has its fields too."""
+        self._reach = 2 if pointee_fields else 1
         self._pointer_size = pointer_size
-        self._types: dict[tuple[int, bool], CType] = {}
+        self._types: dict[tuple[int, int], CType] = {}
         self._values: dict[int, tuple[CType, str]] = {}
         self._enumerators: dict[int, tuple[Enumerator, ...]] = {}
         self._depth = 0
@@ -52,7 +54,7 @@ class TypeReader:
         if shape in _ARRAYS:
             result = self._pointer_to_element(node)
         else:
-            result = self._read(libclang.unqualified(node), with_fields=True)
+            result = self._read(libclang.unqualified(node), self._reach)
         if "[" in result.spelling and _has_variable_length(node):
             # `float (*)[n]` means nothing outside the prototype that declares `n`.
             void = CType("void", "void", Kind.VOID, 0)
@@ -60,7 +62,7 @@ class TypeReader:
         return result
 
     def _pointer_to_element(self, node: Any) -> CType:
-        array = self._read(node, with_fields=False)
+        array = self._read(node, self._reach - 1)
         element = array.pointee
         assert element is not None
         if array.const and not element.const:
@@ -77,20 +79,21 @@ class TypeReader:
         size = self._pointer_size
         return CType(spelling, canonical, kind, size, pointee=element, length=array.length)
 
-    def _read(self, node: Any, with_fields: bool) -> CType:
-        key = libclang.type_identity(node), with_fields
+    def _read(self, node: Any, reach: int) -> CType:
+        """A record has its fields if fewer than `reach` pointers lead to it, which ends every cycle."""
+        key = libclang.type_identity(node), reach
         known = self._types.get(key)
         if known is None:
             if self._depth >= MAX_TYPE_DEPTH:
                 raise TypeTooDeepError
             self._depth += 1
             try:
-                known = self._types[key] = self._build(node, with_fields)
+                known = self._types[key] = self._build(node, reach)
             finally:
                 self._depth -= 1
         return known
 
-    def _build(self, node: Any, with_fields: bool) -> CType:
+    def _build(self, node: Any, reach: int) -> CType:
         canonical = node.get_canonical()
         shape = libclang.type_kind(canonical)
         kind = _SCALARS.get(shape, Kind.OTHER)
@@ -102,25 +105,25 @@ class TypeReader:
         )
         if shape == "POINTER" or shape in _REFERENCES:
             written = node if libclang.type_kind(node) == shape else canonical
-            return self._pointer(base, written.get_pointee(), reference=shape != "POINTER")
+            return self._pointer(base, written.get_pointee(), reach, reference=shape != "POINTER")
         if shape in _ARRAYS:
             written = node if libclang.type_kind(node) == shape else canonical
-            element = self._read(written.get_array_element_type(), with_fields)
+            element = self._read(written.get_array_element_type(), reach)
             length = max(canonical.get_array_size(), 0)
             return base._replace(kind=Kind.ARRAY, pointee=element, length=length)
         if shape == "ENUM":
             return self._enum(base, canonical.get_declaration())
         if shape == "RECORD":
             union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
-            fields = tuple(map(self._field, canonical.get_fields())) if with_fields else ()
+            fields = tuple(map(self._field, canonical.get_fields())) if reach else ()
             return base._replace(kind=Kind.RECORD, fields=fields, union=union)
         return base
 
-    def _pointer(self, base: CType, target: Any, reference: bool) -> CType:
+    def _pointer(self, base: CType, target: Any, reach: int, reference: bool) -> CType:
         base = base._replace(size=self._pointer_size, reference=reference)
         if libclang.type_kind(target.get_canonical()) in _FUNCTIONS:
             return base._replace(kind=Kind.FUNCTION_POINTER)
-        pointee = self._read(target, with_fields=False)
+        pointee = self._read(target, max(reach - 1, 0))
         is_string = pointee.canonical == "const char" and not reference
         return base._replace(kind=Kind.STRING if is_string else Kind.POINTER, pointee=pointee)
 
@@ -137,7 +140,7 @@ class TypeReader:
         name = libclang.name_of(cursor)
         return Field(
             name if name.isidentifier() else "",
-            self._read(cursor.type, with_fields=True),
+            self._read(cursor.type, 1),
             max(cursor.get_field_offsetof(), 0) // 8,
             cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
             cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),

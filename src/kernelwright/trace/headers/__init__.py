@@ -1,0 +1,1 @@
+"""The generated tracing headers: `generate` gathers the facts, and each style is a pure emitter."""

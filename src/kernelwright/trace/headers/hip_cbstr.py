@@ -1,0 +1,48 @@
+"""HIP's `hip_cbstr.h` of 2018."""
+
+from collections.abc import Iterator
+
+from kernelwright.cxx.literals import string_literal
+from kernelwright.trace.headers import plan as parts
+from kernelwright.trace.headers.plan import Plan, Value
+from kernelwright.trace.model import Function, Kind
+
+_CASTS = {
+    Kind.BOOL: "int",
+    Kind.SIGNED: "long long",
+    Kind.UNSIGNED: "unsigned long long",
+    Kind.ENUM: "long long",
+    Kind.FLOAT: "double",
+    Kind.POINTER: "const void*",
+    Kind.FUNCTION_POINTER: "const void*",
+}
+
+
+def emit_hip_cbstr(plan: Plan) -> str:
+    functions = plan.functions
+    return parts.fill_template(
+        "hip_cbstr.h.in",
+        ids=[f"  HIP_API_ID_{name} = {number}," for name, number in plan.ids.items()],
+        number=max(plan.ids.values(), default=-1) + 1,
+        names=parts.name_cases("HIP_API_ID_", functions),
+        structs=parts.argument_structs({each.name: parts.plain_members(each) for each in functions}),
+        macros=[line for each in functions for line in parts.init_macro(each, plan, copy_strings=False)],
+        strings=[line for each in functions for line in _string_case(each)],
+    )
+
+
+def _string_case(function: Function) -> Iterator[str]:
+    pieces: list[str | Value] = [f"{function.name}("]
+    for index, parameter in enumerate(parts.stored_parameters(function)):
+        pieces.append(f"{',' if index else ''} {parameter.name}=")
+        pieces += parts.printed(parameter.type, f"data->args.{function.name}.{parameter.name}")
+    yield f"    case HIP_API_ID_{function.name}:"
+    for piece in parts.joined_text([*pieces, ")"]):
+        yield f"      oss << {string_literal(piece) if isinstance(piece, str) else _streamable(piece)};"
+    yield "      break;"
+
+
+def _streamable(value: Value) -> str:
+    if value.type.kind is Kind.STRING:
+        return f'({value.code} ? {value.code} : "NULL")'
+    return f"({_CASTS[value.type.kind]}){value.code}"
