@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from kernelwright.ops.catalog import Catalog as Catalog
     from kernelwright.ops.catalog import read_catalog as read_catalog
     from kernelwright.ops.checks import check as check
+    from kernelwright.ops.descriptions import describe as describe
     from kernelwright.ops.extra_table import ExtraInfo as ExtraInfo
     from kernelwright.ops.extra_table import extra_info as extra_info
     from kernelwright.ops.fields import json_schema as json_schema
@@ -22,6 +23,7 @@ else:
         {
             "catalog": ["Catalog", "read_catalog"],
             "checks": ["check"],
+            "descriptions": ["describe"],
             "extra_table": ["ExtraInfo", "extra_info"],
             "fields": ["json_schema"],
             "model": ["Operator"],

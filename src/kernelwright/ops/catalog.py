@@ -1,6 +1,7 @@
 """A folder of operator YAML, in any of Paddle's layouts, as one model."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from kernelwright.core import yaml
@@ -31,12 +32,10 @@ class _Contents:
         source = read_source(path)
         if stem.endswith("_compat"):
             self.compat += read_compat(source, self.faults)
-            return
-        document = yaml.load(source)
-        if stem.endswith("ops_extra"):
-            self._read_backend_attributes(document)
-        elif not document or stem.endswith(("ops", "backward")) or _defines_operators(document):
-            self._read_definitions(document, role)
+        elif stem.endswith("ops_extra"):
+            self._read_backend_attributes(yaml.load(source))
+        elif stem.endswith(("ops", "backward")) or _defines_operators(source.text):
+            self._read_definitions(yaml.load(source), role)
         else:
             self.faults.append(note("unchecked-file", "this file defines no operators", Span(path)))
 
@@ -133,6 +132,10 @@ def read_catalog(schemas: StrPath) -> Catalog:
     return Catalog(folder, contents)
 
 
+def as_catalog(schemas: StrPath | Catalog) -> Catalog:
+    return schemas if isinstance(schemas, Catalog) else read_catalog(schemas)
+
+
 def _yaml_folder(given: str) -> str:
     if not os.path.isdir(given):
         fault = error("unreadable-file", f"`{given}` is not a folder", Span(given, line=0))
@@ -166,10 +169,9 @@ def _role(relative: str) -> FileRole:
     stem, path = _stem(relative), relative.replace(os.sep, "/")
     namespace = next((name for start, name in paddle.NAMESPACES.items() if stem.startswith(start)), "dense")
     variant = next((name for part, name in paddle.VARIANTS.items() if part in path), "common")
-    return FileRole(namespace, variant)
+    return FileRole(namespace, variant, stem.startswith("fused_"))
 
 
-def _defines_operators(document: yaml.Node) -> bool:
-    entries = document.items if isinstance(document, yaml.Sequence) else []
-    keys = {key.text for entry in entries if isinstance(entry, yaml.Mapping) for key, _ in entry.pairs}
-    return "args" in keys and not keys.isdisjoint(("op", "backward_op"))
+def _defines_operators(text: str) -> bool:
+    """Judged before parsing, since another program's YAML need not even parse."""
+    return all(re.search(rf"""\b{key}["']?[ \t]*:""", text) for key in ("(?:backward_)?op", "args"))

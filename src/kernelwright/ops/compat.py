@@ -40,15 +40,16 @@ def read_compat(source: Source, faults: list[Diagnostic], *, table_only: bool = 
 
 
 def _entry(op: Renaming, fields: Fields, faults: list[Diagnostic]) -> CompatEntry:
-    mentions = [
-        Mention(key, node.text, node)
-        for found, keys in (
-            (fields.tables, (*_RENAMING_KEYS, "scalar", "int_array")),
-            (fields.lists, ("extra.inputs", "extra.outputs", "drop_empty_grad")),
-        )
-        for key in keys
-        for node in found.get(key, ())
-    ]
+    mentions = _mentions(
+        fields,
+        *_RENAMING_KEYS,
+        "scalar",
+        "int_array",
+        "extra.inputs",
+        "extra.outputs",
+        "drop_empty_grad",
+        "complex_promote",
+    )
     legacy_arguments = {
         mention.name: fields.texts[path].text
         for mention in mentions
@@ -60,8 +61,14 @@ def _entry(op: Renaming, fields: Fields, faults: list[Diagnostic]) -> CompatEntr
         extra_attributes=_extra_attributes(fields, faults) if "extra.attrs" in fields.lists else None,
         legacy_arguments=legacy_arguments,
         mentions=tuple(mentions),
-        manual_signatures=tuple(node.text for node in fields.lists.get("manual_signature", ())),
+        operator_mentions=tuple(_mentions(fields, "manual_signature", "get_expected_kernel_type")),
     )
+
+
+def _mentions(fields: Fields, *keys: str) -> list[Mention]:
+    """The items of each list, and the keys of each mapping."""
+    named = fields.tables | fields.lists
+    return [Mention(key, node.text, node) for key in keys if key in named for node in named[key]]
 
 
 def _renamings(fields: Fields, key: str, faults: list[Diagnostic]) -> tuple[Renaming, ...]:

@@ -79,7 +79,9 @@ class EntryReader:
             optional=tuple([mention.name for mention in mentions if mention.key == "optional"]),
             kernels=kernels or (),
             kernel_params=tuple(
-                [item.name for item in interface.arguments] if listed is None else [item.text for item in listed]
+                [item.name for item in interface.arguments]
+                if listed is None
+                else [item.text for item in listed]
             ),
             backward=tuple(backward or ()),
             forward=forward,
@@ -94,7 +96,9 @@ class EntryReader:
             self.faults.append(fault.with_help("start each entry with `- `"))
             return None
         if not self.is_backward and "op" not in self.fields.texts and self.fields.is_whole:
-            self.faults.append(error("missing-key", "this entry has no `op` or `backward_op`", self.entry.span))
+            self.faults.append(
+                error("missing-key", "this entry has no `op` or `backward_op`", self.entry.span)
+            )
         return self._parse("backward_op" if self.is_backward else "op", syntax.identifier)
 
     def _mentions(self) -> list[Mention]:

@@ -89,6 +89,7 @@ class FileRole(NamedTuple):
 
     namespace: str  # `dense`, `sparse` or `strings`.
     variant: str  # `common`, or the one mode that it is for: `dygraph`, `static`, `legacy`...
+    fused: bool = False  # Such an operator has an eager API only if it asks for one.
 
 
 class Operator(NamedTuple):
@@ -135,4 +136,4 @@ class CompatEntry(NamedTuple):
     extra_attributes: tuple[Argument, ...] | None  # None without the key: that makes no row.
     legacy_arguments: Mapping[str, str]
     mentions: tuple[Mention, ...]  # Of the operator's arguments and outputs.
-    manual_signatures: tuple[str, ...]
+    operator_mentions: tuple[Mention, ...]

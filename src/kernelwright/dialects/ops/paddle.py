@@ -69,6 +69,20 @@ VARIANTS = {
     "legacy_": "dygraph",
 }
 
-# The variants whose generated API casts a kernel to the signature that the YAML implies. The others
-# hand over arguments through a context, by a mapping that may be written in C++.
-CAST_VARIANTS = ("common", "dygraph")
+# The variants that the eager API is made of. For the others, C++ may map arguments to a kernel by hand.
+EAGER_VARIANTS = ("common", "dygraph")
+
+# Classes that a kernel may take for any tensor.
+ANY_TENSOR = ("TensorArray", "TensorBase", "ExtendedTensor", "Strings", "FeedList", "Vocab")
+
+# Further names of a kernel's parameter types. A type with any other name may be an alias.
+OTHER_PARAMETER_TYPES = ("optional", "StringTensor", "float16", "size_t", "uint32_t", "uint64_t")
+
+# A tree that registers only with these adds kernels to Paddle's, so it need not have them all.
+OUTSIDE_MACROS = frozenset(["PD_REGISTER_PLUGIN_KERNEL", "PD_BUILD_PHI_KERNEL", "PD_REGISTER_BUILTIN_KERNEL"])
+
+# The headers that define kernels for several backends, by the end of their name.
+SHARED_DEFINITIONS = "_impl.h"
+
+# Where a checkout registers the kernels of old-style operators, which have no signature.
+OLD_OPERATORS_FOLDER = "paddle/fluid/operators"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic
 from kernelwright.core.inputs import StrPath
-from kernelwright.ops.catalog import Catalog, read_catalog
+from kernelwright.ops.catalog import Catalog, as_catalog
 from kernelwright.ops.checks.backward import backward_faults
 from kernelwright.ops.checks.compat import compat_faults
 from kernelwright.ops.checks.definitions import definition_faults, duplicate_operators
@@ -13,7 +13,7 @@ from kernelwright.ops.checks.definitions import definition_faults, duplicate_ope
 
 def check(schemas: StrPath | Catalog) -> list[Diagnostic]:
     """Every finding on a folder of operator YAML, in the order of files and lines."""
-    catalog = schemas if isinstance(schemas, Catalog) else read_catalog(schemas)
+    catalog = as_catalog(schemas)
     with CollectorPaused():
         found = [*catalog.diagnostics, *duplicate_operators(catalog), *compat_faults(catalog)]
         for operator in catalog.operators:

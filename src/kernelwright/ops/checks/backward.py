@@ -6,7 +6,7 @@ from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.tables import plural
 from kernelwright.ops.catalog import Catalog
 from kernelwright.ops.model import Argument, Forward, Operator, Output, base_name
-from kernelwright.ops.order import misplaced_names
+from kernelwright.ops.parameters import misplaced_names
 
 _GRADIENT = "_grad"
 
@@ -30,7 +30,9 @@ def _reference_faults(operator: Operator, key: str, name: str, catalog: Catalog)
         message = f"`{key}` of `{operator.name}` names `{name}`, which is not defined"
         yield warning("unknown-operator", message, operator.span_in(key, name)).suggest(name, catalog.names())
     elif key == "backward" and target.forward and base_name(target.forward.name) != base_name(operator.name):
-        message = f"`{operator.name}` has the backward operator `{name}`, which is for `{target.forward.name}`"
+        message = (
+            f"`{operator.name}` has the backward operator `{name}`, which is for `{target.forward.name}`"
+        )
         fault = warning("backward-mismatch", message, operator.span_in(key, name))
         yield fault.with_note("stated here", target.span_in("forward", target.forward.name))
     elif key == "forward" and target.backward and operator.name not in target.backward:
@@ -58,7 +60,9 @@ def _statement_faults(operator: Operator, stated: Forward, forward: Operator) ->
         pairs = list(zip(ours, theirs, strict=False))
         if wrong := next(((one, other) for one, other in pairs if not _same_type(one, other)), None):
             one, other = wrong
-            message = f"{start} has `{one.type} {one.name}` where `{forward.name}` has `{other.type} {other.name}`"
+            message = (
+                f"{start} has `{one.type} {one.name}` where `{forward.name}` has `{other.type} {other.name}`"
+            )
             fault = error("backward-mismatch", message, operator.span_in("forward", one.name))
             yield fault.with_note("defined here", forward.span_in(key, other.name))
         elif moved := misplaced_names([one.name for one, _ in pairs], [other.name for _, other in pairs]):

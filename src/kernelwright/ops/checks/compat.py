@@ -17,9 +17,22 @@ def compat_faults(catalog: Catalog) -> Iterator[Diagnostic]:
             continue
         if operators := catalog.renamed_by(entry):
             yield from _unknown_arguments(entry, operators, catalog)
+            yield from _unknown_operators(entry, catalog)
         else:
             message = f"`{entry.op.name}` has a compat entry but no definition in YAML"
             yield note("compat-without-operator", message, entry.op.span)
+
+
+def _unknown_operators(entry: CompatEntry, catalog: Catalog) -> Iterator[Diagnostic]:
+    own = [name for renaming in (entry.op, *entry.backward) for name in (renaming.name, renaming.legacy)]
+    for mention in entry.operator_mentions:
+        if (
+            mention.name not in own
+            and not catalog.named(mention.name)
+            and not catalog.may_be_unread(mention.name)
+        ):
+            message = f"`{mention.key}` of `{entry.op.name}` names `{mention.name}`, which is not defined"
+            yield warning("unknown-operator", message, mention.span).suggest(mention.name, own)
 
 
 def _unknown_arguments(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.tables import plural
+from kernelwright.dialects.ops.paddle import EAGER_VARIANTS
 from kernelwright.ops.catalog import Catalog
 from kernelwright.ops.compat import default_faults
-from kernelwright.ops.model import FileRole, Operator
+from kernelwright.ops.model import Operator
 from kernelwright.ops.syntax import parse_pairs
 
 # What the names under each key may be; under any other key, arguments.
@@ -30,11 +31,11 @@ _ARGUMENTS = ("input", "attribute")
 
 def duplicate_operators(catalog: Catalog) -> Iterator[Diagnostic]:
     """A name may recur in another namespace or variant, but the eager API is made of two variants."""
-    seen: dict[tuple[str, FileRole], Operator] = {}
+    seen: dict[tuple[str, str, str], Operator] = {}
     for operator in catalog.operators:
         role = operator.role
-        key = role._replace(variant="common") if role.variant == "dygraph" else role
-        first = seen.setdefault((operator.name, key), operator)
+        variant = "eager" if role.variant in EAGER_VARIANTS else role.variant
+        first = seen.setdefault((operator.name, role.namespace, variant), operator)
         if first is not operator:
             fault = error("duplicate-operator", f"`{operator.name}` is defined twice", operator.span)
             yield fault.with_note("first here", first.span)

@@ -81,7 +81,7 @@ class _Finder:
 
 def _by_build(kernel: Kernel, candidates: Iterable[Signature]) -> Iterator[Kernel]:
     """Choose among overloads, and split the kernel if its parameters differ between builds."""
-    ranked = sorted(candidates, key=lambda signature: not _may_be_kernel(signature))
+    ranked = sorted(candidates, key=lambda signature: not may_be_kernel(signature))
     if not ranked[0].when:
         yield kernel._replace(signature=ranked[0])
         return
@@ -104,7 +104,7 @@ def _by_build(kernel: Kernel, candidates: Iterable[Signature]) -> Iterator[Kerne
         remaining = NEVER
 
 
-def _may_be_kernel(signature: Signature) -> bool:
+def may_be_kernel(signature: Signature) -> bool:
     """A kernel is a template, not a specialisation, and takes the device's context first."""
     is_template = signature.text.startswith("template") and "<>" not in signature.text[:12]
     return is_template and bool(signature.params) and "Context" in signature.params[0].type
