@@ -1,7 +1,9 @@
 """The calls of wanted names in one file, whether written out or made by its macros."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from kernelwright.core.source import Span
@@ -12,6 +14,7 @@ from kernelwright.cxx.lexer import LITERAL
 from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Preprocessor
+from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.variants import Builds, variants
 
 _WORDS = re.compile(rf"\w+|{LITERAL}", re.DOTALL)
@@ -107,6 +110,13 @@ class Call:
         """The file that the call is in."""
         return self._finder.source
 
+    @property
+    def namespace(self) -> str:
+        """The C++ namespace around the call, such as `phi::fusion::`."""
+        declared = self._finder.heads
+        index = bisect_right(declared, self._start, key=lambda head: head.start)
+        return declared[index - 1].namespace if index else ""
+
     def _statement(self, text: str, start: int, builds: Condition) -> Statement:
         span = self._finder.span(start)
         return Statement(text, self.file, span.line, span.column, str(builds), span)
@@ -142,6 +152,10 @@ class CallFinder:
         self.templates = templates
         self.span = span
         self.done = 0  # Everything before this offset has been read.
+
+    @cached_property
+    def heads(self) -> list[Head]:
+        return heads(self.source.outline)
 
     def outermost(self, offset: int, name: str) -> tuple[int, str]:
         """The macro call that has the name at `offset` in its arguments, or else that name itself."""

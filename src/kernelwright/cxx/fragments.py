@@ -59,13 +59,13 @@ def split_list(text: str, start: int = 0) -> tuple[list[str], int]:
     """
     items: list[str] = []
     brackets = angles = 0
-    end = len(text)
+    end, in_angles = len(text), text[start - 1 : start] == "<"
     for match in _ALL_BRACKETS.finditer(text, start):
         mark = match[0]
         brackets += (mark in ("(", "[", "{")) - (mark in (")", "]", "}"))
         # Inside other brackets an angle may be a comparison, and protects no comma that matters.
         if brackets == 0 and not _is_operator(text, match.start()):
-            angles += (mark == "<") - (mark == ">")
+            angles += (mark == "<") - (mark == ">" and (angles > 0 or in_angles))
         if brackets < 0 or angles < 0:
             end = match.start()
             break

@@ -165,16 +165,15 @@ class Preprocessor:
                 return f" {int(macro is not None)} " if known else match[0]
 
             def lookup(name: str) -> Macro | None:
-                return self._choose(name, self.cases(name, offset), builds)[1]
-
-            # A macro may itself expand to `defined(X)`, which must be settled before `X` is seen.
-            def lookup_settled(name: str) -> Macro | None:
-                macro = lookup(name)
-                if macro and macro.params is None and "defined" in macro.body:
+                known, macro = self._choose(name, self.cases(name, offset), builds)
+                if macro is None:
+                    return Macro(name, None, "0") if known else None
+                # A macro may itself expand to `defined(X)`, which must be settled before `X` is seen.
+                if macro.params is None and "defined" in macro.body:
                     return Macro(name, None, _DEFINED.sub(settle, macro.body))
                 return macro
 
-            text = expand(_DEFINED.sub(settle, test), lookup_settled, self.budget)
+            text = expand(_DEFINED.sub(settle, test), lookup, self.budget)
             return parse_condition(text.strip() or "0", closed=closed)
 
         taken = NEVER

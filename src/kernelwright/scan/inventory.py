@@ -23,7 +23,7 @@ def read_inventory(
     profile: Profile | StrPath | None = None,
     define: Iterable[str] = (),
     include: Iterable[StrPath] = (),
-    dialects: Iterable[str | Dialect] | None = None,
+    dialects: Iterable[StrPath | Dialect] | None = None,
     jobs: int | None = None,
     cache: bool = True,
 ) -> Inventory:

@@ -13,10 +13,19 @@ if TYPE_CHECKING:
     from kernelwright.core.diagnostics import Diagnostic
     from kernelwright.cxx.conditions import Condition
 
-__all__ = ["ALL_BACKEND", "ALL_DTYPE", "Inventory", "Kernel", "Param", "Signature"]
+__all__ = [
+    "ALL_BACKEND",
+    "ALL_BACKEND_EXCEPT_CUSTOM",
+    "ALL_DTYPE",
+    "Inventory",
+    "Kernel",
+    "Param",
+    "Signature",
+]
 
 # What a registration for every backend or every dtype has in place of a list.
 ALL_BACKEND = "ALL_BACKEND"
+ALL_BACKEND_EXCEPT_CUSTOM = "ALL_BACKEND_EXCEPT_CUSTOM"
 ALL_DTYPE = "ALL_DTYPE"
 
 

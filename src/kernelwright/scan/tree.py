@@ -14,6 +14,7 @@ from kernelwright.scan.sources import Sources
 from kernelwright.scan.workers import map_in_workers, worker_count
 
 if TYPE_CHECKING:
+    from kernelwright.cxx.preprocessor import Preprocessor
     from kernelwright.scan.reader import Reader
 
 
@@ -27,6 +28,7 @@ class Tree:
         self._build = build
         self._findings: dict[str, list[Finding]] = {}
         self._declarations: dict[tuple[str, str], list[Signature]] = {}
+        self._preprocessors: dict[str, Preprocessor] = {}
         self._lines: dict[str, Source] = {}
 
     @cached_property
@@ -120,6 +122,13 @@ class Tree:
                 if other not in seen:
                     seen.add(other)
                     queue.append(other)
+
+    def preprocessor(self, file: str) -> "Preprocessor":
+        """The file's text, conditions and macros. Nothing that is learnt from it is cached."""
+        if file not in self._preprocessors:
+            path = self._sources.path(file)
+            self._preprocessors[file] = self._reader.preprocessor(path, self._sources.outline(path))
+        return self._preprocessors[file]
 
     def span(self, at: Kernel | Signature) -> Span:
         """The place of a kernel or signature, for a diagnostic. This reads its file."""

@@ -17,6 +17,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     "uint64": ("uint64_t", "unsigned long long"),
     "float8_e4m3fn": ("Float8E4M3FN", "Float8_e4m3fn"),
     "float8_e4m3fnuz": ("Float8E4M3FNUZ", "Float8_e4m3fnuz"),
+    "float8_e4m3b11fnuz": (),
     "float8_e5m2": ("Float8E5M2", "Float8_e5m2"),
     "float8_e5m2fnuz": ("Float8E5M2FNUZ", "Float8_e5m2fnuz"),
     "float16": ("half", "__half", "Half", "MLFloat16", "_Float16"),
@@ -31,6 +32,8 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     "quint16": (),
     "qint32": (),
     "string": ("pstring", "tstring"),
+    "resource": ("ResourceHandle",),
+    "variant": ("Variant",),
 }
 
 ORDER = tuple(SPELLINGS)  # For columns: by kind, then by size.

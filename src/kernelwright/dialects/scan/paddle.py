@@ -33,3 +33,13 @@ SCOPES = ("fusion", "sparse", "strings", "legacy", "selected_rows")
 SIGNATURE_SCOPES = ("main", "fusion", "sparse", "strings")
 # Whose function stands for a name that has several.
 BACKEND_PREFERENCE = ("CPU", "ALL_BACKEND", "GPU", "GPUDNN", "KPS", "XPU", "OneDNN")
+
+# What `ALL_DTYPE` and `ALL_BACKEND` stand for in the registry.
+EVERY_DTYPE = (
+    *("bool", "uint8", "int8", "int16", "int32", "int64"),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
+STRINGS_PREFIX = "strings_"  # These kernels' "every dtype" includes strings.
+EVERY_BACKEND = ("CPU", "GPU", "XPU", "Custom")
+# A KPS kernel is a GPU kernel, except in builds that define this.
+KPS_ON_XPU = "PADDLE_WITH_XPU_KP"

@@ -11,7 +11,7 @@ from kernelwright.dialects.scan import paddle
 from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.dtypes import canonical_dtypes, is_known_dtype
 from kernelwright.scan.frameworks.paddle_functions import attach_signatures
-from kernelwright.scan.model import ALL_BACKEND, ALL_DTYPE, Kernel
+from kernelwright.scan.model import ALL_BACKEND, ALL_BACKEND_EXCEPT_CUSTOM, ALL_DTYPE, Kernel
 
 if TYPE_CHECKING:
     from kernelwright.cxx.calls import Call
@@ -26,7 +26,8 @@ class Paddle(Dialect):
     def read_call(self, call: "Call") -> Iterable[Finding]:
         roles, arguments = paddle.MACROS[call.name], call.arguments
         if "backend" not in roles:
-            roles, arguments = ("name", "backend", *roles[1:]), [*arguments[:1], ALL_BACKEND, *arguments[1:]]
+            backend = ALL_BACKEND_EXCEPT_CUSTOM if call.name.endswith("EXCEPT_CUSTOM") else ALL_BACKEND
+            roles, arguments = ("name", "backend", *roles[1:]), [*arguments[:1], backend, *arguments[1:]]
         typed = roles[-1] == "dtypes"
         if len(arguments) < 4 + typed or (len(arguments) > 4 == len(roles) and "<" not in arguments[3]):
             wanted = ", ".join(paddle.MACROS[call.name]).replace("ignored", "dtype")

@@ -4,14 +4,15 @@ It is sought in the `*_kernel.h` headers of the registering file's folder and of
 in that file, then in what that file includes, and last in any other `*_kernel.h`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from kernelwright.core.diagnostics import warning
 from kernelwright.cxx.includes import nearest
 from kernelwright.dialects.scan import paddle
 from kernelwright.scan.dialect import Finding
-from kernelwright.scan.model import Kernel, Param, Signature
+from kernelwright.scan.frameworks.lookup import by_build
+from kernelwright.scan.model import Kernel, Signature
 
 if TYPE_CHECKING:
     from kernelwright.scan.tree import Tree
@@ -37,7 +38,7 @@ def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Findi
         if len(found) == 1:
             yield Kernel._make((*kernel[:_SIGNATURE], found[0], kernel.role))
         elif found:
-            yield from _by_build(kernel, found)
+            yield from by_build(kernel, sorted(found, key=lambda signature: not may_be_kernel(signature)))
         else:
             yield kernel
             yield warning("no-declaration", f"no declaration of `{name}` is found", tree.span(kernel))
@@ -77,31 +78,6 @@ class _Finder:
         alike = self.tree.declarations(file, name.rpartition("::")[2])
         # A registration inside a namespace, or after `using namespace`, need not give the whole name.
         return [s for s in alike if s.name == name] or [s for s in alike if s.name.endswith(f"::{name}")]
-
-
-def _by_build(kernel: Kernel, candidates: Iterable[Signature]) -> Iterator[Kernel]:
-    """Choose among overloads, and split the kernel if its parameters differ between builds."""
-    ranked = sorted(candidates, key=lambda signature: not may_be_kernel(signature))
-    if not ranked[0].when:
-        yield kernel._replace(signature=ranked[0])
-        return
-    from kernelwright.cxx.conditions import NEVER, Condition
-    from kernelwright.cxx.expressions import parse_condition
-
-    remaining = kernel.condition
-    variants: dict[tuple[Param, ...], tuple[Signature, Condition]] = {}
-    for signature in ranked:
-        builds = remaining & parse_condition(signature.when)
-        if builds is not NEVER:
-            first, earlier = variants.get(signature.params, (signature, NEVER))
-            variants[signature.params] = first, earlier | builds
-            remaining &= ~builds
-    if len(variants) < 2:
-        yield kernel._replace(signature=next(iter(variants.values()))[0] if variants else ranked[0])
-        return
-    for signature, builds in variants.values():
-        yield kernel._replace(signature=signature, when=str(builds | remaining))
-        remaining = NEVER
 
 
 def may_be_kernel(signature: Signature) -> bool:
