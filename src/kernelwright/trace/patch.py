@@ -9,8 +9,8 @@ from kernelwright.core.inputs import StrPath
 from kernelwright.core.outputs import Outputs
 from kernelwright.core.source import Source
 from kernelwright.trace.reader import HeaderOptions
-from kernelwright.trace.sites import Library, Site, read_library
-from kernelwright.trace.styles import HIP_CBSTR, HIP_PROF_STR, NO_LABEL, PLAIN, macros_of, with_hip_companions
+from kernelwright.trace.sites import Library, Likeness, Site, read_library
+from kernelwright.trace.styles import HIP_CBSTR, HIP_PROF_STR, NO_LABEL, PLAIN, as_hip_builds, macros_of
 
 
 class PatchedFile(NamedTuple):
@@ -69,11 +69,11 @@ def plan_patch(
     options = HeaderOptions(include, define, language, prefix, also)
     style = style or (PLAIN if macro else None)
     macros = macros_of(style, header, options, macro)
-    options = options if style == PLAIN else with_hip_companions(header, options)
+    options = options if style == PLAIN else as_hip_builds(header, options)
     library = read_library(header, options, roots, macros)
     style = style or _style_in_use(library)
     edits: dict[Source, list[_Edit]] = {}
-    warnings = list(library.api.warnings)
+    warnings = list(library.warnings())
     declared = {function.name for function in library.api.functions}
     changed = 0
     for site in library.sites:
@@ -127,7 +127,7 @@ def _relabel(site: Site, style: str, declared: set[str]) -> list[_Edit] | Diagno
         return fault.with_help("pass `--style hip-cbstr`")
     if site.function:
         label = site.name
-    elif style == HIP_PROF_STR and site.overloaded and site.certain:
+    elif style == HIP_PROF_STR and site.overloaded and site.likeness is not Likeness.UNKNOWN:
         label = NO_LABEL
     elif site.overloaded is None and site.label in declared:
         return []  # A variant, such as HIP's `_spt` functions, is traced as the function it stands for.
@@ -156,7 +156,7 @@ def _before_arguments(site: Site, label: str) -> _Edit:
 def _left_alone(site: Site) -> Diagnostic:
     if site.overloaded:
         message = f"this `{site.name}` is not the one that the header declares, so it is left alone"
-        if not site.certain:
+        if site.likeness is Likeness.UNKNOWN:
             message = f"this `{site.name}` is left alone: it has a type that the header does not know"
         fault = warning("unpatched-call", message, site.call.span)
         return fault.with_note("the header's is here", site.overloaded.location)

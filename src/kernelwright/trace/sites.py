@@ -3,17 +3,27 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.inputs import StrPath, decode, depend_on, read_bytes
 from kernelwright.core.source import Span
 from kernelwright.trace.calls import Call, Definition, find_calls
-from kernelwright.trace.model import Api, Function, comparable_type
+from kernelwright.trace.model import Api, Function, Parameter, comparable_type
 from kernelwright.trace.reader import HeaderOptions, Meanings, read_with_meanings
 from kernelwright.trace.styles import Macros
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
+
+
+class Likeness(IntEnum):
+    """How a definition's types compare with those of the declaration that has its name."""
+
+    SAME = 0
+    BUT_FOR_CONST = 1
+    UNKNOWN = 2  # It has a type that the header does not know.
+    OTHER = 3
 
 
 class Site(NamedTuple):
@@ -24,7 +34,7 @@ class Site(NamedTuple):
     overloaded: Function | None  # Or the one with the same name as its function, and other types.
     name: str  # Of the function that it is in, after macro expansion.
     label: str  # Its first argument, after macro expansion, if it is one name.
-    certain: bool = True  # False if only a type that the header does not know tells the two apart.
+    likeness: Likeness
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
@@ -45,6 +55,14 @@ class Library(NamedTuple):
     sites: tuple[Site, ...]
     meanings: Meanings
 
+    def warnings(self) -> Iterator[Diagnostic]:
+        yield from self.api.warnings
+        for site in self.sites:
+            if site.function and site.likeness is Likeness.BUT_FOR_CONST:
+                message = f"this `{site.name}` differs from its declaration by a `const`, so C++ takes it for another"
+                fault = warning("definition-differs", message, site.call.span)
+                yield fault.with_note("declared here", site.function.location)
+
 
 def read_library(
     header: StrPath, options: HeaderOptions, sources: Sequence[StrPath], macros: Macros
@@ -57,40 +75,62 @@ def read_library(
     plain_types = sorted(text for text in types if re.fullmatch(r"[\w\s*&:<>,()\[\]]+", text))
     api, meanings = read_with_meanings(header, options, plain_types, sorted(filter(None, names)))
     functions = {function.name: function for function in api.functions}
-    return Library(api, tuple(_site(call, functions, meanings) for call in calls), meanings)
+    sites = [_site(call, functions, meanings) for call in calls]
+    return Library(api, _with_near_definitions(sites), meanings)
 
 
 def _site(call: Call, functions: dict[str, Function], meanings: Meanings) -> Site:
     label = meanings.names.get(call.first_word, call.first_word)
     if call.definition is None:
-        return Site(call, None, None, "", label)
+        return Site(call, None, None, "", label, Likeness.OTHER)
     name = meanings.names.get(call.definition.name, call.definition.name)
     declared = functions.get(name)
     if declared is None:
-        return Site(call, None, None, name, label)
-    same = _defines(call.definition, declared, meanings, in_c=call.source.name.endswith(".c"))
-    return Site(call, declared if same else None, None if same else declared, name, label, same is not None)
+        return Site(call, None, None, name, label, Likeness.OTHER)
+    likeness = _likeness(call.definition, declared, meanings, in_c=call.source.name.endswith(".c"))
+    same = likeness is Likeness.SAME
+    return Site(call, declared if same else None, None if same else declared, name, label, likeness)
 
 
-def _defines(definition: Definition, function: Function, meanings: Meanings, *, in_c: bool) -> bool | None:
-    """None if it cannot be told."""
+def _with_near_definitions(sites: list[Site]) -> tuple[Site, ...]:
+    """A definition that is off by a `const` was meant for the declaration, unless another fits it."""
+    defined = {site.name for site in sites if site.function}
+    return tuple(
+        site._replace(function=site.overloaded, overloaded=None)
+        if site.likeness is Likeness.BUT_FOR_CONST and site.name not in defined
+        else site
+        for site in sites
+    )
+
+
+def _likeness(definition: Definition, function: Function, meanings: Meanings, *, in_c: bool) -> Likeness:
     if not definition.exported or definition.variadic != function.variadic:
-        return False
+        return Likeness.OTHER
     if len(definition.parameters) != len(function.parameters):
-        return False
+        return Likeness.OTHER
     if in_c:
-        return True  # C has no overloads, and its compiler checks the types.
-    verdict: bool | None = True
-    for written, declared in zip(definition.parameters, function.parameters, strict=True):
-        if meaning := meanings.types.get(written.type):
-            if meaning.canonical != declared.type.canonical:
-                return False
-            continue
+        return Likeness.SAME  # C has no overloads, and its compiler checks the types.
+    pairs = zip(definition.parameters, function.parameters, strict=True)
+    found = [_type_likeness(written.type, declared, meanings) for written, declared in pairs]
+    return max(found, default=Likeness.SAME)
+
+
+def _type_likeness(written: str, declared: Parameter, meanings: Meanings) -> Likeness:
+    meaning = meanings.types.get(written)
+    if meaning and meaning.canonical == declared.type.canonical:
+        return Likeness.SAME
+    if meaning:
+        ours, theirs = meaning.canonical, [declared.type.canonical]
+    else:
         # A header read as C does not know every C++ spelling, such as a struct's bare name.
+        ours = comparable_type(written)
         forms = (declared.written, declared.type.spelling, declared.type.canonical)
-        if comparable_type(written.type) not in map(comparable_type, forms):
-            verdict = None
-    return verdict
+        theirs = [comparable_type(form) for form in forms]
+    if ours in theirs:
+        return Likeness.SAME
+    if ours.removeprefix("const ") in [text.removeprefix("const ") for text in theirs]:
+        return Likeness.BUT_FOR_CONST
+    return Likeness.OTHER if meaning else Likeness.UNKNOWN
 
 
 def _calls_in(path: str, macros: Macros) -> list[Call]:

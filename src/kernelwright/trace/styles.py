@@ -19,6 +19,8 @@ NO_LABEL = "NONE"
 # HIP declares the rest of its API in these, which its main header includes only through the output.
 _HIP_MAIN_HEADER = "hip_runtime_api.h"
 _HIP_COMPANIONS = ("hip/hip_deprecated.h", "hip/amd_detail/amd_hip_gl_interop.h")
+# As in HIP's build: the `_spt` variants have no IDs, and are traced as the functions they stand for.
+_HIP_WITHOUT_VARIANTS = "HIP_INCLUDE_HIP_HIP_RUNTIME_PT_API_H=1"
 
 
 class Macros(NamedTuple):
@@ -55,8 +57,8 @@ def plain_macro(header: StrPath, options: HeaderOptions, macro: str | None) -> s
     return macro or f"{plain_stem(header, options).upper()}_TRACE"
 
 
-def with_hip_companions(header: StrPath, options: HeaderOptions) -> HeaderOptions:
-    """`options`, and for HIP's main header those of its companions that the include folders hold."""
+def as_hip_builds(header: StrPath, options: HeaderOptions) -> HeaderOptions:
+    """For HIP's main header, adds its build's macro and the companions that the include folders hold."""
     if os.path.basename(header) != _HIP_MAIN_HEADER:
         return options
     folders = [os.path.dirname(os.path.dirname(header)), *options.include]
@@ -65,4 +67,4 @@ def with_hip_companions(header: StrPath, options: HeaderOptions) -> HeaderOption
         paths = [os.path.join(folder, companion) for folder in folders]
         if os.path.basename(companion) not in map(os.path.basename, also):
             also += [path for path in paths if os.path.isfile(path)][:1]
-    return options._replace(also=also)
+    return options._replace(also=also, define=[_HIP_WITHOUT_VARIANTS, *options.define])

@@ -1,23 +1,26 @@
 """Gathers what a tracing header is made from: the API, its earlier IDs, and the library's sources."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error, warning
+from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error
 from kernelwright.core.inputs import StrPath, read_source
-from kernelwright.core.source import Span
+from kernelwright.core.source import Source, Span
+from kernelwright.cxx.literals import is_identifier
+from kernelwright.cxx.signatures import Param
 from kernelwright.trace import styles
-from kernelwright.trace.generated import IdTable, read_ids
+from kernelwright.trace.generated import IdTable, read_arguments, read_ids
+from kernelwright.trace.headers.from_sources import published_elsewhere, with_sources
 from kernelwright.trace.headers.hip_cbstr import emit_hip_cbstr
 from kernelwright.trace.headers.hip_prof_str import emit_hip_prof_str, unversioned_names
 from kernelwright.trace.headers.plain import emit_plain
 from kernelwright.trace.headers.plan import Plan
 from kernelwright.trace.ids import assign_ids
-from kernelwright.trace.model import CType, Function, Kind, Parameter
+from kernelwright.trace.model import Function, comparable_type
 from kernelwright.trace.reader import HeaderOptions
-from kernelwright.trace.sites import Library, Site, read_library
-from kernelwright.trace.styles import HIP_CBSTR, HIP_PROF_STR, NO_LABEL, PLAIN
+from kernelwright.trace.sites import Library, read_library
+from kernelwright.trace.styles import HIP_CBSTR, HIP_PROF_STR, PLAIN
 
 
 class GeneratedHeader(NamedTuple):
@@ -48,33 +51,52 @@ def generate_header(
     roots = [sources] if isinstance(sources, str | os.PathLike) else sources
     options = HeaderOptions(include, define, language, prefix, also)
     macros = styles.macros_of(style, header, options, macro)
-    earlier = None if previous is None else _read_previous(previous)
+    published = None if previous is None else read_source(previous, strict=False)
+    earlier = None if published is None else _earlier_ids(published)
     if style == HIP_PROF_STR:
-        options = styles.with_hip_companions(header, options)
+        options = styles.as_hip_builds(header, options)
     library = read_library(header, options, roots, macros)
-    warnings = list(library.api.warnings)
+    warnings = list(library.warnings())
     functions = library.api.functions
     if style == HIP_PROF_STR and earlier:
-        functions += tuple(_published_elsewhere(library, earlier, warnings))
+        functions += tuple(published_elsewhere(library, earlier, warnings))
     names = [function.name for function in functions]
     numbering = assign_ids(
         sorted(names) if style == HIP_PROF_STR else names, earlier, int(style != HIP_CBSTR)
     )
     warnings += numbering.warnings
-    plan = Plan(functions, numbering.ids, {}, ())
+    declared_names = {each.name: tuple(part.name for part in each.parameters) for each in functions}
+    plan = Plan(functions, numbering.ids, declared_names, ())
     if roots:
-        plan = _with_sources(plan, library.sites, style, warnings)
+        plan = with_sources(plan, library.sites, style, warnings)
+    if published and style != PLAIN:
+        members = read_arguments(published)
+        plan = plan._replace(functions=tuple(_with_published_names(each, members) for each in functions))
     text = _emit(plan, style, library, options, macro)
     return GeneratedHeader(text, {name: numbering.ids[name] for name in names}, tuple(warnings))
 
 
-def _read_previous(path: StrPath) -> IdTable:
-    source = read_source(path, strict=False)
+def _earlier_ids(source: Source) -> IdTable:
     table = read_ids(source)
     if table is None:
         fault = error("not-a-generated-header", "this file has no enum of IDs", Span(source.name, line=0))
         raise InputError(fault.with_help("give `--previous` the header that was generated last"))
     return table
+
+
+def _with_published_names(function: Function, members: dict[str, tuple[Param, ...]]) -> Function:
+    """Profilers name the members of `args`, so renaming a parameter must not rename its member."""
+    published = members.get(function.name, ())
+    if len(published) != len(function.parameters):
+        return function
+    taken = {parameter.name for parameter in function.parameters}
+    parameters = []
+    for parameter, member in zip(function.parameters, published, strict=True):
+        same_type = comparable_type(member.type) == comparable_type(parameter.type.spelling)
+        keeps_name = same_type and is_identifier(member.name) and member.name not in taken
+        taken.add(member.name)
+        parameters.append(parameter._replace(name=member.name) if keeps_name else parameter)
+    return function._replace(parameters=tuple(parameters))
 
 
 def _emit(plan: Plan, style: str, library: Library, options: HeaderOptions, macro: str | None) -> str:
@@ -100,76 +122,3 @@ def _include_spelling(header: str, folders: Sequence[StrPath]) -> str:
     if '"' in spelling or not spelling.isprintable():
         raise UsageError(f"`#include` cannot name the file {spelling!r}")
     return spelling
-
-
-def _published_elsewhere(
-    library: Library, earlier: IdTable, warnings: list[Diagnostic]
-) -> Iterator[Function]:
-    """Functions with an ID that the sources still trace, and that the header does not declare.
-
-    HIP declares a few in a header that only its own compiler can read. They are taken from their definitions.
-    """
-    known = {function.name for function in library.api.functions}
-    for site in library.sites:
-        definition = site.call.definition
-        if not definition or site.label != site.name or site.name in known or site.name not in earlier:
-            continue
-        known.add(site.name)
-        parameters = []
-        for index, written in enumerate(definition.parameters):
-            # A type of no size is not stored.
-            ctype = library.meanings.types.get(written.type) or CType(written.type, "", Kind.OTHER, 0)
-            parameters.append(Parameter(written.name or f"arg{index}", ctype, written.type))
-        lost = ", ".join(f"`{each.name}`" for each in parameters if not each.type.size)
-        if lost:
-            message = f"`{site.name}` keeps its ID, but the header lacks the type of {lost}"
-            fault = warning("unrecorded-argument", message, site.call.span)
-            warnings.append(fault.with_help("name the header that declares it with `--also`"))
-        void = CType("void", "void", Kind.VOID, 0)
-        yield Function(site.name, site.name, void, tuple(parameters), definition.variadic, site.call.span)
-
-
-def _with_sources(plan: Plan, sites: Sequence[Site], style: str, warnings: list[Diagnostic]) -> Plan:
-    functions = {function.name: function for function in plan.functions}
-    by_label: dict[str, list[Site]] = {}
-    for site in sites:
-        if label := _label_of(site, style):
-            by_label.setdefault(label, []).append(site)
-            if site.function and label != site.name:
-                warnings.append(site.wrong_label())
-    # A function whose macro has the wrong label still has its definition's names, for after the patch.
-    for site in sites:
-        if site.function and site.name not in by_label:
-            by_label[site.name] = [site]
-    local_names = {}
-    for name, function in functions.items():
-        if name not in by_label:
-            message = f"the sources have no tracing macro for `{name}`, so its calls are not reported"
-            warnings.append(warning("untraced-function", message, function.location))
-        elif style != PLAIN and (names := _local_names(function, by_label[name], warnings)):
-            local_names[name] = names
-    private = sorted(label for label in by_label if label not in plan.ids and label != NO_LABEL)
-    return plan._replace(local_names=local_names, private_labels=tuple(private))
-
-
-def _label_of(site: Site, style: str) -> str:
-    """The label that a site has; in `hip-cbstr`, or that `trace patch` will give it."""
-    if style == HIP_CBSTR and "_CB_" not in site.call.macro.text:
-        return site.name if site.function else ""
-    return "" if site.starts_with_parameter else site.label
-
-
-def _local_names(function: Function, sites: list[Site], warnings: list[Diagnostic]) -> tuple[str, ...]:
-    """The parameters' names in the function's own definition, or else in another that has its label."""
-    ranked = sorted(sites, key=lambda site: (site.function != function, site.name != function.name))
-    fitting = [site for site in ranked if len(site.parameter_names) == len(function.parameters)]
-    if not fitting:
-        return ()
-    names = fitting[0].parameter_names
-    for site in ranked:
-        missing = [name for name in names if name and name not in site.parameter_names]
-        if missing and site.function in (None, function):
-            message = f"the macro for `{function.name}` reads `{missing[0]}`, which is no parameter here"
-            fault = warning("other-parameter-names", message, site.call.span)
-            warnings.append(fault.with_note("the names are taken from here", fitting[0].call.span))
-    return names

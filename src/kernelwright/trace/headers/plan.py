@@ -87,7 +87,7 @@ def name_cases(id_prefix: str, functions: Iterable[Function]) -> list[str]:
 
 def init_macro(function: Function, plan: Plan, *, copy_strings: bool) -> Iterator[str]:
     """HIP's `INIT_<f>_CB_ARGS_DATA`, which reads the parameters by the names in the definition."""
-    names = plan.local_names.get(function.name) or tuple(each.name for each in function.parameters)
+    names = plan.local_names[function.name]
     data = "cb_data"
     while data in names or any(data == each.name for each in function.parameters):
         data += "_"
