@@ -144,6 +144,16 @@ class Outline:
         self._plain.add(start)
         return bisect_right(found, offset) % 2 == 0
 
+    def template_mark(self) -> int | None:
+        """The offset of something that a Jinja template may hold and C++ cannot, if there is one."""
+        for mark in ("{%", "}}_"):
+            offset = self.text.find(mark)
+            while offset >= 0:
+                if self.is_code(offset):
+                    return offset
+                offset = self.text.find(mark, offset + 1)
+        return None
+
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of `offset`, from 1. Cheapest when asked in the order of the text."""
         known, line = self._last_position

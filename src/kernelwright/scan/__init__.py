@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from kernelwright.scan.profiles import read_profile as read_profile
     from kernelwright.scan.signature_table import SignatureTable as SignatureTable
     from kernelwright.scan.signature_table import read_signatures as read_signatures
+    from kernelwright.scan.views.listing import inventory_csv as inventory_csv
+    from kernelwright.scan.views.listing import inventory_json as inventory_json
+    from kernelwright.scan.views.listing import inventory_table as inventory_table
+    from kernelwright.scan.views.selection import select_kernels as select_kernels
+    from kernelwright.scan.views.support_matrix import inventory_html as inventory_html
+    from kernelwright.scan.views.support_matrix import inventory_markdown as inventory_markdown
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -27,5 +33,8 @@ else:
             "model": ["Inventory", "Kernel", "Param", "Signature"],
             "profiles": ["Profile", "read_profile"],
             "signature_table": ["SignatureTable", "read_signatures"],
+            "views.listing": ["inventory_csv", "inventory_json", "inventory_table"],
+            "views.selection": ["select_kernels"],
+            "views.support_matrix": ["inventory_html", "inventory_markdown"],
         },
     )

@@ -101,11 +101,19 @@ class FileReader:
             self._read_calls(calls)
         if keywords := [use for use in uses if use[1] in to_keywords]:
             self._read_functions(keywords)
+        if uses and (mark := outline.template_mark()) is not None:
+            return self._as_template(mark)
         if uses:
             self.found += [
                 error("syntax-error", text, self.span(start)) for start, text in outline.faults[:5]
             ]
         return _merged(self.found) if len(self.found) > 1 and outline.directives else self.found
+
+    def _as_template(self, mark: int) -> list[Finding]:
+        """What a template seems to register, and what seems wrong with it, are not to be trusted."""
+        message = "the file is a code template, so what it registers is not listed"
+        fault = warning("code-template", message, self.span(mark)).with_help("scan the generated sources too")
+        return [fault, *(each for each in self.found if isinstance(each, Kernel) and each.role != "kernel")]
 
     def _attempt(self, offset: int, read: Callable[..., Iterable[Finding]], *arguments: object) -> None:
         if self.faults >= MAX_FAULTS_PER_FILE:

@@ -1,0 +1,113 @@
+"""What an inventory amounts to at run time: which dtypes each kernel has on each backend, and when.
+
+Registrations abbreviate (every dtype, every backend) and overlap (a line for each opset or `#if`
+branch). Every view that asks "is it there?" asks here, so that they all agree.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition, defined
+from kernelwright.cxx.expressions import parse_condition
+from kernelwright.dialects.scan import paddle
+from kernelwright.scan.dtypes import ORDER
+from kernelwright.scan.model import ALL_BACKEND, ALL_DTYPE, Kernel
+
+ANY_DTYPE = "any"  # For a registration that says nothing of dtypes, as all of PyTorch's do.
+
+_RANK = {name: rank for rank, name in enumerate(ORDER)}
+
+
+class Key(NamedTuple):
+    """One kernel on one backend."""
+
+    dialect: str
+    name: str  # See `full_name`.
+    backend: str
+
+
+class Support(NamedTuple):
+    """The builds in which one kernel has each dtype on one backend, and the lines that say so."""
+
+    dtypes: dict[str, Condition]
+    registrations: list[Kernel]
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the lack of a dtype can be told."""
+        return ANY_DTYPE not in self.dtypes
+
+
+def full_name(kernel: Kernel) -> str:
+    """With its domain or namespace. Paddle's registry is flat, and PyTorch's names are whole."""
+    if not kernel.scope or kernel.dialect in ("paddle", "pytorch"):
+        return kernel.name
+    return f"{kernel.scope}::{kernel.name}"
+
+
+def dtypes_of(kernel: Kernel) -> tuple[str, ...]:
+    if kernel.dtypes == (ALL_DTYPE,):
+        return paddle.EVERY_DTYPE + (("string",) if kernel.name.startswith(paddle.STRINGS_PREFIX) else ())
+    return kernel.dtypes or (ANY_DTYPE,)
+
+
+def builds_of(kernel: Kernel) -> Condition:
+    """The builds whose registry has the kernel. ONNX Runtime's lacks what no table lists."""
+    if kernel.facts.get("listed") is False:
+        return NEVER
+    condition = kernel.condition if kernel.when else ALWAYS
+    listing = kernel.facts.get("listed_when")
+    return condition & parse_condition(listing) if listing else condition
+
+
+def variant_of(kernel: Kernel) -> str:
+    """What tells apart registrations of one kernel, backend and dtype, such as `opset 13-17`."""
+    if "since" in kernel.facts:
+        since, until = kernel.facts["since"], kernel.facts["until"]
+        return f"opset {since}" + ("+" if until is None else "" if until == since else f"-{until}")
+    if "label" in kernel.facts:
+        return f"label {kernel.facts['label']}"
+    return "" if kernel.layout == "ALL_LAYOUT" else kernel.layout
+
+
+def sorted_dtypes(dtypes: Iterable[str]) -> list[str]:
+    """By kind and size, then unknown types by name."""
+    return sorted(dtypes, key=lambda name: (_RANK.get(name, len(_RANK)), name))
+
+
+class Backends:
+    """The run-time backends of each kernel of one inventory."""
+
+    def __init__(self, kernels: Iterable[Kernel]) -> None:
+        # "Every backend" is those that the build has, which its other kernels show.
+        named = {kernel.backend for kernel in kernels if kernel.dialect == "paddle"}
+        named |= {"CPU", "GPU"} if "KPS" in named else {"CPU"}
+        self._every = tuple(backend for backend in paddle.EVERY_BACKEND if backend in named)
+
+    def of(self, kernel: Kernel) -> tuple[str, ...]:
+        if kernel.backend == ALL_BACKEND:
+            without_custom = kernel.facts.get("macro", "").endswith("_EXCEPT_CUSTOM")
+            return tuple(each for each in self._every if not (without_custom and each == "Custom"))
+        if kernel.backend == "KPS" and kernel.dialect == "paddle":
+            return ("KPS",) if kernel.condition.implies(defined(paddle.KPS_ON_XPU)) else ("GPU",)
+        return (kernel.backend,)
+
+
+def support_by_key(kernels: Sequence[Kernel], backends: Backends | None = None) -> dict[Key, Support]:
+    """`backends` is that of the whole inventory, if `kernels` are only some of it."""
+    backends = backends or Backends(kernels)
+    table: dict[Key, Support] = {}
+    for kernel in kernels:
+        builds = builds_of(kernel)
+        if builds is NEVER:
+            continue
+        for backend in backends.of(kernel):
+            key = Key(kernel.dialect, full_name(kernel), backend)
+            if key not in table:
+                table[key] = Support(dict.fromkeys(dtypes_of(kernel), builds), [kernel])
+                continue
+            dtypes, registrations = table[key]
+            registrations.append(kernel)
+            for dtype in dtypes_of(kernel):
+                dtypes[dtype] = dtypes[dtype] | builds if dtype in dtypes else builds
+    return table

@@ -1,0 +1,1 @@
+"""An inventory as people read it: filtered, tabulated, compared, explained and checked."""
