@@ -1,1 +1,27 @@
 """Specialise, inspect and run PTX kernels."""
+
+from typing import TYPE_CHECKING
+
+from kernelwright.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from kernelwright.ptx.specializer.descriptors import Replacement as Replacement
+    from kernelwright.ptx.specializer.descriptors import replace as replace
+    from kernelwright.ptx.specializer.explain import Decision as Decision
+    from kernelwright.ptx.specializer.runtime import Kernel as Kernel
+    from kernelwright.ptx.specializer.runtime import Variant as Variant
+    from kernelwright.ptx.specializer.specialization import Specialization as Specialization
+    from kernelwright.ptx.specializer.specialization import specialize as specialize
+    from kernelwright.ptx.syntax import parse_module as parse_module
+    from kernelwright.ptx.syntax import read_module as read_module
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "specializer.descriptors": ["Replacement", "replace"],
+            "specializer.explain": ["Decision"],
+            "specializer.runtime": ["Kernel", "Variant"],
+            "specializer.specialization": ["Specialization", "specialize"],
+            "syntax": ["parse_module", "read_module"],
+        },
+    )

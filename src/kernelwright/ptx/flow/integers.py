@@ -1,0 +1,123 @@
+"""Recognises the integer and predicate instructions whose meaning the passes know."""
+
+from __future__ import annotations
+
+from kernelwright.ptx.flow.decode import Decoder
+from kernelwright.ptx.flow.program import Step
+from kernelwright.ptx.syntax import (
+    TYPE_BITS,
+    Float,
+    Immediate,
+    Instruction,
+    Not,
+    Operand,
+    Register,
+    Special,
+    Symbol,
+)
+
+_INTEGERS = {f"{kind}{bits}" for kind in "bus" for bits in (16, 32, 64)}
+_CONVERTED = {f"{kind}{bits}" for kind in "us" for bits in (8, 16, 32, 64)}
+_RELATIONS = {"eq", "ne", "lt", "le", "gt", "ge"}
+_UNSIGNED_RELATIONS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
+_LOGIC = ("and", "or", "xor")
+
+# The mnemonic without its type, and the type of the result and of each source:
+# `t` is the instruction's type, `w` twice as wide, `n` a 32-bit count and `p` a predicate.
+_FORMS = {
+    **dict.fromkeys(("mov", "neg", "not", "abs", "cvta.to.global"), "tt"),
+    **dict.fromkeys(("add", "sub", "mul.lo", "mul.hi", "div", "rem", "min", "max", *_LOGIC), "ttt"),
+    **dict.fromkeys(("shl", "shr"), "ttn"),
+    "mad.lo": "tttt",
+    "mul.wide": "wtt",
+    "mad.wide": "wttw",
+    "selp": "tttp",
+    "bfe": "ttnn",
+}
+_ANY_TYPE = ("mov", "selp")
+_ON_PREDICATES = ("mov", "not", *_LOGIC)
+
+
+def decode_integer(decoder: Decoder, instruction: Instruction) -> bool:
+    """Add the steps of an instruction if it is one of ours, and say whether it was."""
+    opcode, modifiers, operands = instruction[:3]
+    if not modifiers or not operands or not isinstance(operands[0], Register):
+        return False
+    kind = modifiers[-1]
+    if opcode == "setp":
+        return kind in _INTEGERS and _comparison(decoder, instruction)
+    if opcode == "cvt":
+        return _conversion(decoder, instruction)
+    action = ".".join((opcode, *modifiers[:-1]))
+    is_moved = action in _ANY_TYPE and kind in ("f32", "f64")
+    if action not in _FORMS or not (
+        kind in _INTEGERS or is_moved or (kind == "pred" and action in _ON_PREDICATES)
+    ):
+        return False
+    if action == "bfe" and (kind[0] != "u" or not all(isinstance(item, Immediate) for item in operands[2:])):
+        return False
+    names = {"t": kind, "w": f"{kind[0]}{TYPE_BITS[kind] * 2}", "n": "u32", "p": "pred"}
+    kinds = [names[letter] for letter in _FORMS[action]]
+    if len(kinds) != len(operands) or not all(map(_has_type, operands, kinds)):
+        return False
+    sources = tuple(map(decoder.source, operands[1:], kinds[1:]))
+    step = Step(action, decoder.offset, (decoder.number(operands[0]),), sources, TYPE_BITS[kind])
+    decoder.add(step, instruction.guard).signed = kind[0] == "s"
+    return True
+
+
+def _has_type(operand: Operand, kind: str) -> bool:
+    if isinstance(operand, Register):
+        return TYPE_BITS.get(operand.type, 0) == TYPE_BITS.get(kind)
+    if kind == "pred":
+        return isinstance(operand, (Not, Immediate))
+    if isinstance(operand, Special):
+        return TYPE_BITS.get(kind) in (16, 32)
+    return isinstance(operand, (Immediate, Float, Symbol))
+
+
+def _comparison(decoder: Decoder, instruction: Instruction) -> bool:
+    modifiers, operands = instruction.modifiers, instruction.operands
+    relation, kind = _UNSIGNED_RELATIONS.get(modifiers[0], modifiers[0]), modifiers[-1]
+    combined = len(modifiers) == 3 and modifiers[1] in _LOGIC
+    kinds = ("pred", kind, kind, "pred")[: 3 + combined]
+    if relation not in _RELATIONS or len(modifiers) != 2 + combined or len(operands) != len(kinds):
+        return False
+    assert isinstance(operands[0], Register)
+    if not all(map(_has_type, operands, kinds)):
+        return False
+    sources = tuple(map(decoder.source, operands[1:], kinds[1:]))
+    target = decoder.number(operands[0])
+    tested = decoder.registers.new(1) if combined else target
+    step = Step("setp", decoder.offset, (tested,), sources[:2], TYPE_BITS[kind], relation)
+    step.signed = kind[0] == "s" and modifiers[0] in _RELATIONS
+    if combined:
+        decoder.add(step)
+        step = Step(modifiers[1], decoder.offset, (target,), (tested, sources[2]), 1)
+    decoder.add(step, instruction.guard)
+    return True
+
+
+def _conversion(decoder: Decoder, instruction: Instruction) -> bool:
+    modifiers, operands = instruction.modifiers, instruction.operands
+    if len(modifiers) != 2 or len(operands) != 2 or not _CONVERTED.issuperset(modifiers):
+        return False
+    target, source = operands
+    assert isinstance(target, Register)
+    # Either register may be wider than its type.
+    for operand, kind in zip(operands, modifiers, strict=True):
+        if isinstance(operand, Register):
+            if TYPE_BITS.get(operand.type, 0) < TYPE_BITS[kind]:
+                return False
+        elif not isinstance(operand, (Immediate, Special)):
+            return False
+    to_bits, from_bits = TYPE_BITS[modifiers[0]], TYPE_BITS[modifiers[1]]
+    value = decoder.source(source, modifiers[1])
+    if to_bits > from_bits:
+        value = decoder.temporary("extend", to_bits, value, detail=(from_bits, modifiers[1][0] == "s"))
+    bits = TYPE_BITS[target.type]
+    step = Step("mov", decoder.offset, (decoder.number(target),), (value,), bits)
+    if bits > to_bits:
+        step.action, step.detail = "extend", (to_bits, modifiers[0][0] == "s")
+    decoder.add(step, instruction.guard)
+    return True

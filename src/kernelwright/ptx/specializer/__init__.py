@@ -1,0 +1,1 @@
+"""Drives the passes over one entry, and writes the result back into its module."""

@@ -1,0 +1,108 @@
+"""Writes blocks of operations as PTX."""
+
+from __future__ import annotations
+
+from kernelwright.ptx.specializer.registers import RegisterFile
+from kernelwright.ptx.ssa.graph import Block, Branch, Jump, Op
+from kernelwright.ptx.ssa.values import negation
+
+
+def emit(blocks: list[Block], prefix: str) -> list[str]:
+    """The lines of a function's body. Every name in them starts with `%` or `$`, and `prefix`."""
+    return _Emitter(blocks, prefix).run()
+
+
+def _destination(block: Block) -> Block:
+    """Where control first does something, passing through blocks that only jump."""
+    for _ in range(16):  # A loop may be empty.
+        if block.ops or block.joined or not isinstance(block.exit, Jump) or block.exit.arguments:
+            break
+        block = block.exit.target
+    return block
+
+
+class _Emitter:
+    def __init__(self, blocks: list[Block], prefix: str) -> None:
+        self.prefix = prefix
+        self.lines: list[str] = []
+        self.registers = RegisterFile(prefix, self.lines, blocks[0])
+        reached = {_destination(successor) for block in blocks for successor in block.successors()}
+        self.blocks = [block for block in blocks if block in reached or block is blocks[0]]
+        self.labels = {block: f"${prefix}_{number}" for number, block in enumerate(self.blocks)}
+        self.named: set[str] = set()
+        self.location = ""
+
+    def run(self) -> list[str]:
+        registers = self.registers
+        for block in self.blocks:
+            registers.names.update((atom, registers.new(atom.bits)) for atom in block.joined)
+        for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
+            registers.block, registers.facts = block, block.facts
+            self.lines.append(f"{self.labels[block]}:")
+            self.lines += [f"\t.pragma {pragma};" for pragma in block.pragmas]
+            for op in block.ops:
+                self._op(op)
+            self._exit(block, following)
+        lines = [line for line in self.lines if line[0] != "$" or line[:-1] in self.named]
+        return [*registers.declarations(), *lines]
+
+    def _op(self, op: Op) -> None:
+        registers = self.registers
+        registers.facts = op.facts
+        if op.step.location and op.step.location != self.location:
+            self.location = op.step.location
+            self.lines.append(f"\t.loc {self.location}")
+        if not op.template:
+            registers.names[op.results[0]] = registers.register(op.inputs[0], op.widths[0])
+            return
+        spell = registers.operand if op.immediates else registers.register
+        first = [registers.address(op.inputs[0], op.widths[0])] if op.access else []
+        inputs = first + list(map(spell, op.inputs[len(first) :], op.widths[len(first) :]))
+        results = [registers.new(atom.bits) for atom in op.results]
+        guard = ""
+        if op.guard is not None:
+            guard = registers.guard(op.guard) + " "
+            for atom, name, value in zip(op.results, results, op.otherwise, strict=True):
+                self._move(name, registers.operand(value, atom.bits), atom.bits)
+        registers.names.update(zip(op.results, results, strict=True))
+        text = op.template.format(*results, *inputs)
+        self.lines.append(f"\t{text}" if text[0] == "{" else f"\t{guard}{text};")
+
+    def _move(self, target: str, source: str, bits: int) -> None:
+        self.lines.append(f"\tmov.{'pred' if bits == 1 else f'b{bits}'} {target}, {source};")
+
+    def _exit(self, block: Block, following: Block | None) -> None:
+        if isinstance(block.exit, Branch):
+            predicate, taken, skipped = block.exit
+            taken, skipped = _destination(taken), _destination(skipped)
+            if taken is following:
+                predicate, taken, skipped = negation(predicate), skipped, taken
+            self._branch(f"{self.registers.guard(predicate)} bra", taken, None)
+            self._branch("bra.uni", skipped, following)
+        elif block.exit:
+            self._pass_arguments(block.exit)
+            self._branch("bra.uni", _destination(block.exit.target), following)
+        else:
+            self.lines.append("\tret;")
+
+    def _branch(self, opcode: str, target: Block, following: Block | None) -> None:
+        if target is not following:
+            self.named.add(self.labels[target])
+            self.lines.append(f"\t{opcode} {self.labels[target]};")
+
+    def _pass_arguments(self, jump: Jump) -> None:
+        """All at once: a source that is also a target is saved first."""
+        registers = self.registers
+        targets = {registers.names[atom] for atom in jump.target.joined}
+        moves = []
+        for atom, value in zip(jump.target.joined, jump.arguments, strict=True):
+            target, source = registers.names[atom], registers.operand(value, atom.bits)
+            if source == target:
+                continue
+            if source in targets:
+                saved = registers.new(atom.bits)
+                self._move(saved, source, atom.bits)
+                source = saved
+            moves.append((target, source, atom.bits))
+        for move in moves:
+            self._move(*move)

@@ -1,0 +1,123 @@
+"""`ptx specialize`: one entry, for one launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean
+from kernelwright.core.inputs import StrPath
+from kernelwright.ptx.launch import Launch
+from kernelwright.ptx.launch_file import parse_launch, read_launch
+from kernelwright.ptx.specializer import promises
+from kernelwright.ptx.specializer.assumptions import DEFAULT_UNROLL_BUDGET, Settings
+from kernelwright.ptx.specializer.explain import Decision, decisions
+from kernelwright.ptx.specializer.manifest import head_comment, manifest
+from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
+from kernelwright.ptx.specializer.promises import Name
+from kernelwright.ptx.specializer.rewrite import entry_text, rewrite
+from kernelwright.ptx.ssa.builder import Remark
+from kernelwright.ptx.syntax import Module, print_module, read_module
+
+MAX_UNROLL_BUDGET = 8192
+
+
+class Specialization(NamedTuple):
+    entry: str
+    params: tuple[int, ...]  # The original positions of the parameters that remain.
+    manifest: dict[str, Any]
+    warnings: tuple[Diagnostic, ...]
+    original: Module
+    launch: Launch | None
+    definition: str  # The text of the new entry.
+    head: str  # The comment for the start of the file.
+    remarks: tuple[Remark, ...]
+
+    @property
+    def text(self) -> str:
+        """The whole module. All but the entry is as it was."""
+        return combined_text([self])
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return decisions(self.original.source, self.remarks)
+
+
+def combined_text(results: Sequence[Specialization]) -> str:
+    """One module with several of its entries specialised."""
+    module = results[0].original
+    replacements = {module.definitions[result.entry]: result.definition for result in results}
+    return "".join(result.head for result in results) + print_module(module, replacements)
+
+
+def specialize(
+    input: StrPath | Module,
+    launch: StrPath | Launch | Mapping[str, Any] | None = None,
+    *,
+    entry: str | None = None,
+    values: Mapping[Name, int | float] | None = None,
+    grid: int | Sequence[int] | None = None,
+    block: int | Sequence[int] | None = None,
+    align: int | Mapping[Name, int] | None = None,
+    no_overlap: bool = False,
+    runtime: Iterable[Name] = (),
+    bake: bool = False,
+    disable: Iterable[str] = (),
+    unroll_budget: int = DEFAULT_UNROLL_BUDGET,
+    max_registers: int | None = None,
+    verify: bool = False,
+) -> Specialization:
+    """Specialise an entry to a launch, or to the facts from `values` to `no_overlap`.
+
+    The result tests what it assumes and is right for every launch, unless it is baked.
+    """
+    settings = checked_settings(disable, unroll_budget, max_registers)._replace(guarded=not bake)
+    if launch is not None and (values or grid or block or align or no_overlap):
+        raise UsageError("a launch states the values, sizes and pointers itself; give it or them, not both")
+    if launch is None and verify:
+        raise UsageError("verifying needs a launch, for the buffers to run on")
+    module = input if isinstance(input, Module) else read_module(input)
+    if launch is not None and not isinstance(launch, Launch):
+        launch = parse_launch(launch) if isinstance(launch, Mapping) else read_launch(launch)
+    if launch and launch.entry and entry and launch.entry != entry:
+        raise UsageError(f"the launch is one of `{launch.entry}`, not of `{entry}`")
+    optimizer = Optimizer(module, entry or (launch.entry if launch else None))
+    function = optimizer.entry
+    if launch:
+        launch = launch._replace(entry=function.name)
+        assumptions = promises.from_launch(function, launch)
+    else:
+        alignments: Mapping[Name, int] = (
+            {promises.ALL_POINTERS: align} if isinstance(align, int) else align or {}
+        )
+        assumptions = promises.from_facts(optimizer, values or {}, grid, block, alignments, no_overlap)
+    assumptions = promises.left_to_run_time(function, assumptions, runtime)
+    rewritten = rewrite(optimizer, assumptions, settings)
+    kept = tuple(
+        position
+        for position, parameter in enumerate(function.parameters)
+        if not bake or position not in assumptions.droppable or rewritten.reads(parameter)
+    )
+    facts = manifest(function, kept, assumptions, rewritten.reliance, bake)
+    definition, head = entry_text(function, rewritten, kept), head_comment(function, facts) if bake else ""
+    remarks = tuple(rewritten.remarks)
+    result = Specialization(
+        function.name, kept, facts, rewritten.warnings, module, launch, definition, head, remarks
+    )
+    if verify:
+        from kernelwright.ptx.specializer.proof import prove
+
+        prove(result, max_registers)
+    return result
+
+
+def checked_settings(disable: Iterable[str], unroll_budget: int, max_registers: int | None) -> Settings:
+    disabled = frozenset(disable)
+    for name in sorted(disabled.difference(OPTIONAL_PASSES)):
+        advice = did_you_mean(name, OPTIONAL_PASSES) or f"those are {', '.join(OPTIONAL_PASSES)}"
+        raise UsageError(f"`{name}` is not a pass that can be turned off; {advice}")
+    if not 0 <= unroll_budget <= MAX_UNROLL_BUDGET:
+        raise UsageError(f"the unroll budget is from 0 to {MAX_UNROLL_BUDGET:,} instructions")
+    if max_registers is not None and not 16 <= max_registers <= 255:
+        raise UsageError("the most registers for a thread is from 16 to 255")
+    return Settings(disabled, unroll_budget, max_registers=max_registers)

@@ -1,0 +1,1 @@
+"""The form that kernels are optimised in: single assignment, with integers held as linear sums."""

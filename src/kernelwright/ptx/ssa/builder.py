@@ -1,0 +1,104 @@
+"""Appends operations to blocks, and reuses a value that was already computed on every way here."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from kernelwright.ptx.flow.opcodes import PURE
+from kernelwright.ptx.flow.program import Step
+from kernelwright.ptx.ssa.facts import NO_FACTS, Facts, Range, bounds
+from kernelwright.ptx.ssa.graph import Block, Op
+from kernelwright.ptx.ssa.values import MIXED, Atom, Linear, fits, type_range
+
+FULL_RANGES = {bits: type_range(bits, signed=True) for bits in (1, 8, 16, 32, 64)}
+
+
+class Remark(NamedTuple):
+    """A rewrite that a pass made or refused, at an offset in the source."""
+
+    name: str
+    applied: bool
+    offset: int
+    message: str
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.entry = Block(0, 0, NO_FACTS)
+        self.block = self.entry
+        self.step = Step("", 0)  # The source instruction being translated.
+        self.remarks: list[Remark] = []
+        # Set while a loop's trip count is guessed, in code that is then thrown away.
+        self.guessing = False
+        self._blocks = 1
+        self._atoms = 0
+        self._computed: dict[Hashable, list[tuple[Atom, ...]]] = {}
+
+    def bounds(self, value: Linear) -> Range:
+        if not value.terms:
+            return value.constant, value.constant
+        return bounds(value, self.block.facts)
+
+    def remark(self, name: str, message: str, applied: bool = True) -> None:
+        self.remarks.append(Remark(name, applied, self.step.offset, message))
+
+    def new_block(self, dominators: int, facts: Facts) -> Block:
+        self._blocks += 1
+        return Block(self._blocks - 1, dominators, facts)
+
+    def atom(self, bits: int, known: Range | None = None) -> Atom:
+        """A new atom. A range that its register cannot hold says nothing of the register."""
+        self._atoms += 1
+        low, high = known if known and fits(*known, bits) else FULL_RANGES[bits]
+        return Atom(self._atoms, self.block, bits, low, high)
+
+    def append(self, template: str, inputs: tuple[Linear, ...], widths: tuple[int, ...], effect: str) -> Op:
+        block = self.block
+        op = Op(template, inputs, widths, effect, block, block.facts, self.step)
+        block.ops.append(op)
+        return op
+
+    def recall(self, key: Hashable) -> tuple[Atom, ...]:
+        """The results remembered under `key` in a block that dominates this one, or none."""
+        for results in reversed(self._computed.get(key, ())):
+            if results[0].block.dominates(self.block):
+                return results
+        return ()
+
+    def remember(self, key: Hashable, results: tuple[Atom, ...]) -> None:
+        earlier = self._computed.setdefault(key, [])
+        del earlier[:-7]
+        earlier.append(results)
+
+    def compute(
+        self,
+        template: str,
+        inputs: tuple[Linear, ...],
+        widths: tuple[int, ...],
+        bits: int,
+        known: Range | None = None,
+    ) -> Atom:
+        """The result of an integer instruction of our own making, or of a copy."""
+        key = (template, inputs, bits, known and known[0] < 0)
+        if found := self.recall(key):
+            return found[0]
+        op = self.append(template, inputs, widths, PURE)
+        op.immediates = True
+        op.results = (self.atom(bits, known),)
+        inherit(op.results, inputs)
+        self.remember(key, op.results)
+        return op.results[0]
+
+
+def inherit(results: tuple[Atom, ...], inputs: tuple[Linear, ...]) -> None:
+    """Whatever is computed from data is data, and from a pointer may be any pointer."""
+    is_data = from_pointer = False
+    for value in inputs:
+        for atom, _ in value.terms:
+            is_data = is_data or atom.is_data
+            from_pointer = from_pointer or atom.origin is not None
+    for result in results:
+        result.is_data = is_data
+        if from_pointer and result.bits > 1:
+            result.origin = MIXED

@@ -1,0 +1,196 @@
+"""What is known on one path through a kernel, and the range of a value given that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from kernelwright.ptx.ssa.values import (
+    Atom,
+    Linear,
+    Terms,
+    Test,
+    add_terms,
+    alignment,
+    factor_out,
+    negation,
+    scale,
+)
+
+Range = tuple[int, int]  # Both ends are included.
+
+# Forgetting is always safe, and keeps a long chain of branches from taking quadratic time.
+MOST_SUMS = 12
+MOST_ATOMS = 256
+
+
+class Facts(NamedTuple):
+    """Narrower ranges for some atoms and sums. The dictionaries are never changed once shared."""
+
+    atoms: dict[Atom, Range]
+    sums: dict[Terms, Range]
+
+
+NO_FACTS = Facts({}, {})
+
+
+def plain_bounds(terms: Terms, facts: Facts) -> Range:
+    """The range of a sum, taking each atom on its own."""
+    low = high = 0
+    narrowed = facts.atoms
+    for atom, coefficient in terms:
+        least, most = narrowed.get(atom) or (atom.low, atom.high)
+        if coefficient < 0:
+            least, most = most, least
+        low += least * coefficient
+        high += most * coefficient
+    return low, high
+
+
+def bounds(value: Linear, facts: Facts) -> Range:
+    """The narrowest range that we can prove."""
+    terms = value.terms
+    low, high = _sum_bounds(terms, facts)
+    # `x - 48 * (x / 48)` has a narrow range though its terms do not. Put `(x - remainder) / 48`
+    # for each quotient, latest first, and keep the best range met on the way.
+    denominator, slack_low, slack_high = 1, 0, 0
+    for _ in range(8):
+        if len(terms) < 2:
+            break
+        for atom, coefficient in reversed(terms):  # noqa: B007
+            if atom.quotient:
+                break
+        if not atom.quotient:
+            break
+        dividend, divisor = atom.quotient
+        others = tuple([(other, factor * divisor) for other, factor in terms if other is not atom])
+        terms = add_terms(others, dividend.terms, coefficient)
+        ends = (coefficient * dividend.constant, coefficient * (dividend.constant - divisor + 1))
+        slack_low = slack_low * divisor + min(ends)
+        slack_high = slack_high * divisor + max(ends)
+        denominator *= divisor
+        least, most = _sum_bounds(terms, facts)
+        low = max(low, -(-(least + slack_low) // denominator))
+        high = min(high, (most + slack_high) // denominator)
+    return low + value.constant, high + value.constant
+
+
+def _sum_bounds(terms: Terms, facts: Facts) -> Range:
+    low, high = plain_bounds(terms, facts)
+    if not terms:
+        return low, high
+    taken_low = taken_high = 0
+    for known, (least, most) in reversed(facts.sums.items()):
+        factor = _cancelling_factor(terms, known)
+        if not factor:
+            continue
+        rest = add_terms(terms, known, -factor)
+        least, most = sorted((least * factor, most * factor))
+        rest_low, rest_high = plain_bounds(rest, facts)
+        low = max(low, taken_low + least + rest_low)
+        high = min(high, taken_high + most + rest_high)
+        if len(rest) == len(terms) - len(known):
+            terms, taken_low, taken_high = rest, taken_low + least, taken_high + most
+    return low, high
+
+
+def _cancelling_factor(terms: Terms, known: Terms) -> int:
+    """How many times `known` must be subtracted to remove the first atom that both have."""
+    for atom, coefficient in known:
+        for other, wanted in terms:
+            if other is atom:
+                return 0 if wanted % coefficient else wanted // coefficient
+    return 0
+
+
+def limit(facts: Facts, value: Linear, most: int) -> Facts:
+    """The facts, and that `value <= most`."""
+    if not value.terms:
+        return facts
+    factor, terms = factor_out(value.terms)
+    low, high = bounds(Linear(terms, 0), facts)
+    if factor > 0:
+        high = min(high, (most - value.constant) // factor)
+    else:
+        low = max(low, -((most - value.constant) // -factor))
+    return _with_range(facts, terms, low, high)
+
+
+def assume(facts: Facts, predicate: Linear) -> Facts:
+    """The facts, and that a predicate holds."""
+    if not predicate.terms:
+        return facts
+    atom, sign = predicate.terms[0]
+    holds = sign > 0
+    facts = _with_range(facts, atom.value.terms, int(holds), int(holds))
+    if holds:
+        for part in atom.conjuncts:
+            facts = assume(facts, part)
+    return _assume_test(facts, atom.test, holds) if atom.test else facts
+
+
+def assume_not(facts: Facts, predicate: Linear) -> Facts:
+    return assume(facts, negation(predicate))
+
+
+def _assume_test(facts: Facts, test: Test, holds: bool) -> Facts:
+    value = Linear(test.terms, 0)
+    if not test.equality:
+        if holds:
+            return limit(facts, value, test.bound - 1)
+        return limit(facts, scale(value, -1), -test.bound)
+    if holds:
+        return _with_range(facts, test.terms, test.bound, test.bound)
+    low, high = bounds(value, facts)
+    if test.bound not in (low, high):
+        return facts
+    return _with_range(facts, test.terms, low + (low == test.bound), high - (high == test.bound))
+
+
+def _with_range(facts: Facts, terms: Terms, low: int, high: int) -> Facts:
+    multiple = alignment(terms, 1 << 64)
+    low, high = low + -low % multiple, high - high % multiple
+    if low > high:  # No thread takes this path.
+        return facts
+    if len(terms) == 1:
+        atoms = facts.atoms | {terms[0][0]: (low, high)}
+        if len(atoms) > MOST_ATOMS:
+            del atoms[next(iter(atoms))]
+        return Facts(atoms, facts.sums)
+    sums = facts.sums | {terms: (low, high)}
+    if len(sums) > MOST_SUMS:
+        del sums[next(iter(sums))]
+    return Facts(facts.atoms, sums)
+
+
+def meet(first: Facts, second: Facts) -> Facts:
+    """What holds whichever of two paths was taken."""
+    atoms = {
+        atom: _hull(known, second.atoms[atom]) for atom, known in first.atoms.items() if atom in second.atoms
+    }
+    sums = {
+        terms: _hull(known, second.sums[terms]) for terms, known in first.sums.items() if terms in second.sums
+    }
+    return Facts(atoms, sums)
+
+
+def _hull(first: Range, second: Range) -> Range:
+    return min(first[0], second[0]), max(first[1], second[1])
+
+
+def decide(predicate: Linear, facts: Facts) -> bool | None:
+    """Whether a predicate holds on this path, if it is the same for all threads there."""
+    if not predicate.terms:
+        return bool(predicate.constant)
+    atom, sign = predicate.terms[0]
+    low, high = facts.atoms.get(atom, (0, 1))
+    holds = bool(low) if low == high else None
+    if holds is None and atom.test and (facts.atoms or facts.sums):
+        holds = decide_test(atom.test, facts)
+    return None if holds is None else holds == (sign > 0)
+
+
+def decide_test(test: Test, facts: Facts) -> bool | None:
+    low, high = bounds(Linear(test.terms, -test.bound), facts)
+    if test.equality:
+        return False if low > 0 or high < 0 else True if low == high else None
+    return True if high < 0 else False if low >= 0 else None
