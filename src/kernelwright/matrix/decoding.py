@@ -92,6 +92,13 @@ def in_kept_rows(block: Block, value: Any) -> Iterable[Any]:
     return values if block.keep is None else compress(values, block.keep)
 
 
+def kept_entries(block: Block, value: Any) -> Iterable[Any]:
+    """The values that the kept records have, though not once for each."""
+    if type(value) is not Column:
+        return (value,)
+    return value.values if block.keep is None else in_kept_rows(block, value)
+
+
 def tally(block: Block, value: Any, counts: Counter[Any]) -> None:
     """Add how many kept records have each of the column's values."""
     if type(value) is not Column:

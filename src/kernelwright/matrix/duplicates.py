@@ -17,16 +17,21 @@ _MOST_AT_ONCE = 1 << 19
 _BUCKETS = 256
 
 
-def without_duplicates(blocks: Sequence[Block], layout: Layout) -> list[Block]:
+def without_duplicates(blocks: Sequence[Block], layout: Layout, start: int = 0) -> list[Block]:
+    """The blocks from `start` on, without the records that come earlier in any block."""
+    if start == len(blocks):
+        return []
     result = list(blocks)
     for group in overlapping_groups(blocks, layout):
+        if group[-1] < start:
+            continue
         if len(group) == 1:
             result[group[0]] = blocks[group[0]].keeping(_first_within(blocks[group[0]]))
             continue
         members = [blocks[number] for number in group]
         for number, flags in zip(group, first_occurrences(members), strict=True):
             result[number] = blocks[number].keeping(flags)
-    return result
+    return result[start:]
 
 
 def overlapping_groups(blocks: Sequence[Block], layout: Layout) -> list[list[int]]:

@@ -35,7 +35,7 @@ class Evaluator:
         bugs: KnownBugs,
         found: list[Diagnostic],
         *,
-        quirks: bool,
+        checking: bool,
     ) -> None:
         self.dialect = suite.dialect
         self.defaults = defaults
@@ -43,7 +43,7 @@ class Evaluator:
         self.encoders = encoders
         self.bugs = bugs
         self.found = found
-        self.quirks = quirks
+        self.checking = checking
         fields = document.layout.fields.values()
         self.enum_fields = [field.name for field in fields if field.enum and not field.length]
         # Most fields keep their default, so each block starts from a record that has them all.
@@ -71,7 +71,7 @@ class Evaluator:
                 "rule-failed", f"cannot decide a rule: {failure.reason}", provenance.test(failure.row).span
             )
             faults.append(fault.with_note("the rule", failure.written.span))
-        overridden = list(_overridden(scope, effects, provenance)) if self.quirks else []
+        overridden = list(_overridden(scope, effects, provenance)) if self.checking else []
         changes: list[tuple[str, Any, Written | Span]] = [
             (effect.rule.key, effect.where, effect.rule.written) for effect in effects
         ]

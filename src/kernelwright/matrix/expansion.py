@@ -29,12 +29,12 @@ class Expansion(NamedTuple):
 
 
 def expand_suite(
-    suite: Suite, *, quirks: bool = False, reducing: bool = False, progress: Report | None = None
+    suite: Suite, *, checking: bool = False, reducing: bool = False, progress: Report | None = None
 ) -> Expansion:
     """With `reducing`, a test that is one product may be of any size, since it is never written out."""
-    found = list(suite.warnings)
+    found = [*suite.warnings, *(suite.repeated_labels if checking else ())]
     usages: dict[Span, Usage] = {}
-    work = list(_planned(suite, found, usages, quirks))
+    work = list(_planned(suite, found, usages, checking))
     total = _total(suite, [test for _, tests in work for test in tests], found, reducing)
     blocks: list[Block] = []
     done = checked = errors = 0
@@ -67,7 +67,7 @@ def once_per_place(found: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def _planned(
-    suite: Suite, found: list[Diagnostic], usages: dict[Span, Usage], quirks: bool
+    suite: Suite, found: list[Diagnostic], usages: dict[Span, Usage], checking: bool
 ) -> Iterator[tuple[Evaluator, list[Test]]]:
     advice: dict[str, str | None] = {}
     layout, encoders = None, {}
@@ -87,7 +87,9 @@ def _planned(
                 found += failure.diagnostics
         bugs = KnownBugs(suite.dialect, document, usages)
         yield (
-            Evaluator(suite, document, planner.defaults, checker.known, encoders, bugs, found, quirks=quirks),
+            Evaluator(
+                suite, document, planner.defaults, checker.known, encoders, bugs, found, checking=checking
+            ),
             tests,
         )
 

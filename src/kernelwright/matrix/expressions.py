@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from math import trunc
 from typing import Any, Final, NamedTuple
 
@@ -133,19 +134,21 @@ _FUNCTIONS: Final = {
 FUNCTION_NAMES: Final = (*_FUNCTIONS, "has", "any_enum")
 
 
+def _by_element(function: Callable[..., Any], *operands: Any) -> Any:
+    """A single value goes with every element. A shorter vector ends in zeros, as its field does."""
+    length = max(len(each) for each in operands if type(each) is Vector)
+    vectors = [each if type(each) is Vector else (each,) * length for each in operands]
+    results = [function(*elements) for elements in zip_longest(*vectors, fillvalue=0)]
+    return next((each for each in results if type(each) is NoValue), Vector(results))
+
+
 def _carefully(operation: _Operator, *operands: Any) -> Any:
     """One application, whatever the operands: a fault is a value until a rule assigns it."""
     for operand in operands:
         if type(operand) is NoValue:
             return operand
-    lengths = {len(operand) for operand in operands if type(operand) is Vector}
-    if lengths:
-        if len(lengths) > 1:
-            return NoValue(f"`{operation.name}` got lists of different lengths")
-        length = lengths.pop()
-        vectors = [each if type(each) is Vector else (each,) * length for each in operands]
-        results = [_carefully(operation, *elements) for elements in zip(*vectors, strict=True)]
-        return next((each for each in results if type(each) is NoValue), Vector(results))
+    if Vector in map(type, operands):
+        return _by_element(lambda *elements: _carefully(operation, *elements), *operands)
     for operand in operands:
         if type(operand) not in operation.takes:
             wanted = "text" if operation.takes is _TEXT else "a number"
@@ -192,10 +195,7 @@ def _conditional(test: Evaluate, then: Evaluate, otherwise: Evaluate) -> Evaluat
             return condition
         if type(condition) is not Vector:
             return first if condition else second
-        length = len(condition)
-        sides = [side if type(side) is Vector else (side,) * length for side in (first, second)]
-        picked = list(map(pick, condition, *sides))
-        return next((each for each in picked if type(each) is NoValue), Vector(picked))
+        return _by_element(pick, condition, first, second)
 
     def evaluate(scope: Scope) -> Any:
         condition = test(scope)

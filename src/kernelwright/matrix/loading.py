@@ -29,6 +29,6 @@ def check(suite: StrPath, **options: Unpack[SuiteOptions]) -> tuple[Diagnostic, 
     """Every error and warning of a suite, and the given values that a quirk of its dialect replaces."""
     with CollectorPaused():
         try:
-            return tuple(expand_suite(read_suite(suite, options), quirks=True).diagnostics)
+            return tuple(expand_suite(read_suite(suite, options), checking=True).diagnostics)
         except InputError as failure:
             return failure.diagnostics

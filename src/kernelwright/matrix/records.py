@@ -117,6 +117,16 @@ class Records:
             tally(piece, decoder.column(piece), counts)
         return counts
 
+    def values(self, field: str) -> list[Any]:
+        """The distinct values of the field, in order of appearance."""
+        from kernelwright.matrix.decoding import kept_entries
+
+        decoder = self.decoder(field)
+        found: dict[Any, None] = {}
+        for piece in self.pieces():
+            found.update(dict.fromkeys(kept_entries(piece, decoder.column(piece))))
+        return list(found)
+
     def place_of(self, field: str) -> dict[Any, Span]:
         """For each value of the field, where it is written for the first record that has it."""
         from kernelwright.matrix.columns import Column
@@ -132,23 +142,33 @@ class Records:
                         places[value] = piece.provenance.span(row, field)
         return places
 
-    def where(self, *conditions: str) -> Records:
-        """The records that meet every condition: an expression, or `FIELD=PATTERN,...`."""
+    def where(self, *conditions: str, platform: str | None = None) -> Records:
+        """The records that meet every condition: an expression, or `FIELD=PATTERN,...`.
+
+        With `platform`, its known bugs are left out, and so are those of all platforms.
+        """
         from kernelwright.matrix.selection import select
 
-        return select(self, conditions)
-
-    def for_platform(self, platform: str) -> Records:
-        """Without the known bugs of this platform, and of all platforms."""
-        from kernelwright.matrix.selection import without_known_bugs
-
-        return without_known_bugs(self, platform)
+        return select(self, conditions, platform)
 
     def shard(self, number: int, total: int, cost: str | None = None) -> Records:
         """Part `number`, from 1, of `total` parts of nearly equal cost, which together are all records."""
         from kernelwright.matrix.sharding import take_shard
 
         return take_shard(self, number, total, cost)
+
+    def head(self, count: int) -> Records:
+        """The first `count` records."""
+        from kernelwright.matrix.duplicates import to_rows
+
+        blocks = []
+        for piece in self.pieces():
+            if count <= 0:
+                break
+            flags = (b"\1" * min(count, piece.count)).ljust(piece.count, b"\0")
+            blocks.append(piece.keeping(to_rows(piece, flags)))
+            count -= piece.count
+        return self.with_blocks(blocks)
 
     def with_blocks(self, blocks: Iterable[Block]) -> Records:
         records = Records(blocks, self.layout, self.dialect, self.warnings)

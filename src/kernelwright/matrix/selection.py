@@ -17,23 +17,30 @@ Formula = Callable[[Block], Any]
 _CHOICES = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
 
 
-def select(records: Records, conditions: Sequence[str]) -> Records:
-    for condition in conditions:
-        choices = _CHOICES.fullmatch(condition)
-        test = _one_of(records, choices[1], choices[2]) if choices else formula(records, condition)
+def select(records: Records, conditions: Sequence[str], platform: str | None = None) -> Records:
+    for test in tests_for(records, conditions, platform):
         records = records.with_blocks(_meeting(records, test))
     return records
 
 
-def without_known_bugs(records: Records, platform: str) -> Records:
-    tests: dict[str, Callable[[str], bool]] = {
-        "category": lambda category: category != KNOWN_BUG,
-        PLATFORMS: lambda platforms: platform not in split_platforms(str(platforms)),
-    }
-    for field, test in tests.items():
-        if field in records.layout.fields:
-            records = records.with_blocks(_meeting(records, _of_field(records, field, test)))
-    return records
+def tests_for(records: Records, conditions: Sequence[str], platform: str | None) -> list[Formula]:
+    """For each condition, a function from a piece to the settled condition that its rows meet it."""
+    tests = []
+    for condition in conditions:
+        choices = _CHOICES.fullmatch(condition)
+        tests.append(_one_of(records, choices[1], choices[2]) if choices else formula(records, condition))
+    if platform and "category" in records.layout.fields:
+        tests.append(_of_field(records, "category", lambda category: category != KNOWN_BUG))
+    if platform and PLATFORMS in records.layout.fields:
+        tests.append(_of_field(records, PLATFORMS, lambda names: platform not in split_platforms(str(names))))
+    return list(map(_for_any_shape, tests))
+
+
+def _for_any_shape(test: Formula) -> Formula:
+    """A grouped record meets a condition if one of its shapes does."""
+    return lambda piece: settled(
+        piece.grid.apply(lambda each: any(each) if type(each) is Vector else each, test(piece))
+    )
 
 
 def formula(records: Records, text: str) -> Formula:
@@ -111,8 +118,7 @@ def _of_field(records: Records, key: str, test: Callable[[Any], bool]) -> Formul
 def _meeting(records: Records, test: Formula) -> Iterator[Block]:
     for piece in records.pieces():
         grid = piece.grid
-        # A grouped record meets a condition if one of its shapes does.
-        holds = settled(grid.apply(lambda each: any(each) if type(each) is Vector else each, test(piece)))
+        holds = test(piece)
         if type(holds) is Column:
             yield piece.keeping(grid.spread_bytes(bytes(holds.values), holds.axes, grid.every_axis))
         elif holds:

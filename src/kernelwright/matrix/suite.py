@@ -1,7 +1,7 @@
 """A suite as it is written: its documents, their sections and its dialect."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
@@ -51,6 +51,7 @@ class Suite(NamedTuple):
     max_records: int
     start: Span
     warnings: tuple[Diagnostic, ...]
+    repeated_labels: tuple[Diagnostic, ...]  # These lose no value, so only a check reports them.
 
     def required_layout(self) -> Layout:
         if self.layout is None:
@@ -62,10 +63,10 @@ def read_suite(path: StrPath, options: SuiteOptions) -> Suite:
     if unknown := sorted(set(options) - SuiteOptions.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     paths = [os.fspath(each) for each in (options.get("template"), path) if each is not None]
-    folders = options.get("include", ())
-    folders = [folders] if isinstance(folders, str | os.PathLike) else folders
-    loaded, warnings = load_data(splice(paths, [os.fspath(folder) for folder in folders]))
+    loaded, warnings = load_data(splice(paths, include_folders(options)))
     mappings = [_as_mapping(*document) for document in loaded if document[0]]
+    labels = dict(pair for mapping in mappings for pair in _repeated_labels(mapping))
+    warnings = [each for each in warnings if each.span not in labels]
     start = Span("<stdin>" if paths[-1] == "-" else paths[-1])
     name = options.get("dialect")
     dialect = infer_dialect(mappings, start) if name is None else load_dialect(os.fspath(name))
@@ -81,7 +82,13 @@ def read_suite(path: StrPath, options: SuiteOptions) -> Suite:
         warnings.append(warning("no-tests", "this suite has no tests", start))
     matrices_dir = os.fspath(options.get("matrices_dir") or os.curdir)
     limit = options.get("max_records") or MAX_RECORDS
-    return Suite(dialect, layout, tuple(documents), matrices_dir, limit, start, tuple(warnings))
+    repeated = tuple(filter(None, labels.values()))
+    return Suite(dialect, layout, tuple(documents), matrices_dir, limit, start, tuple(warnings), repeated)
+
+
+def include_folders(options: SuiteOptions) -> list[str]:
+    folders = options.get("include", ())
+    return [os.fspath(each) for each in ([folders] if isinstance(folders, str | os.PathLike) else folders)]
 
 
 def _as_mapping(document: Any, span: Span) -> Map:
@@ -137,6 +144,15 @@ def _read_dict_lists(entries: Seq) -> tuple[tuple[str, str | None], ...]:
         else:
             raise wrong_kind(f"an item of `{_DICT_LISTS}`", "`KEY` or `KEY: KEY`", entry, entries.span(index))
     return tuple(found)
+
+
+def _repeated_labels(document: Map) -> Iterator[tuple[Span | None, Diagnostic | None]]:
+    """Top-level keys that only hold anchors. Each included file may well have its own `Definitions`."""
+    for (lost, _), (kept, _) in document.node.repeats() if document.node else ():
+        if kept.text not in _SECTIONS:
+            found = warning("duplicate-key", f"the label `{kept.text}` is given twice", kept.span)
+            found = found.with_note("first given here", lost.span).with_help("its anchors all stay usable")
+            yield kept.span, found if kept.span.file == lost.span.file else None
 
 
 def _misspelt_sections(document: Map) -> list[Diagnostic]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kernelwright.cli.options import add_include, comma_list, positive_integer
+from kernelwright.cli.options import add_define, add_include, comma_list, positive_integer
 from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import UsageError
+from kernelwright.core.diagnostics import Diagnostic, UsageError
+from kernelwright.core.tables import plural
 from kernelwright.core.terminal import Progress
 
 if TYPE_CHECKING:
@@ -71,25 +73,24 @@ def load_records(options: Namespace, path: str, reading: SuiteOptions | None = N
 
     reading = reading or suite_options(options)
     if getattr(options, "layout", None):
-        return filtered(matrix.read_data(path, options.layout, **reading), options)
+        return _filtered(matrix.read_data(path, options.layout, **reading), options)
     if hasattr(options, "layout") and path.endswith(".data"):
         raise UsageError(f"`{path}` looks like a data file: name its suite with `--layout`")
     with Progress("expanding") as progress:
-        return filtered(matrix.expand(path, progress=progress.update, **reading), options)
+        return _filtered(matrix.expand(path, progress=progress.update, **reading), options)
 
 
-def filtered(records: Records, options: Namespace) -> Records:
-    conditions = [*options.where, *([f"category={','.join(options.category)}"] if options.category else [])]
-    if conditions and records.blocks:
-        records = records.where(*conditions)
-    return records.for_platform(options.platform) if options.platform else records
+def conditions(options: Namespace) -> list[str]:
+    return [*options.where, *([f"category={','.join(options.category)}"] if options.category else [])]
+
+
+def _filtered(records: Records, options: Namespace) -> Records:
+    if records.blocks and (conditions(options) or options.platform):
+        return records.where(*conditions(options), platform=options.platform)
+    return records
 
 
 def write_records(records: Records, options: Namespace, session: Session) -> None:
-    import sys
-
-    from kernelwright.core.tables import plural
-
     if options.output is None and sys.stdout.isatty():
         raise UsageError("the records are binary: name a file with `-o`, or list them with `matrix show`")
     session.report(records.warnings)
@@ -105,3 +106,25 @@ def write_records(records: Records, options: Namespace, session: Session) -> Non
     with Progress("writing bytes") as progress:
         session.outputs.write(options.output, chunks(progress), size=size)
     session.summary = plural(len(records), "record")
+
+
+def add_struct(parser: ArgumentParser) -> None:
+    text = "compare `Arguments` with the struct in this header; -I serves it too"
+    parser.add_argument("--header", metavar="FILE", help=text)
+    parser.add_argument("--name", default="Arguments", help="the struct's name (default: Arguments)")
+    add_define(parser)
+    text = "the header's language (default: c++)"
+    parser.add_argument("-x", "--language", choices=["c", "c++"], default="c++", help=text)
+
+
+def struct_findings(options: Namespace) -> tuple[Diagnostic, ...]:
+    from kernelwright.matrix import check_struct
+
+    return check_struct(
+        options.suite,
+        options.header,
+        name=options.name,
+        define=options.define,
+        language=options.language,
+        **suite_options(options),
+    )

@@ -1,0 +1,104 @@
+"""The layout of a real C or C++ struct, as the compiler sees it."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from kernelwright.core.diagnostics import InputError, UsageError, error
+from kernelwright.core.inputs import StrPath
+from kernelwright.core.source import Source, Span
+from kernelwright.cxx import libclang
+
+_SIGNED = ("SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
+_UNSIGNED = ("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
+_KINDS = {
+    **dict.fromkeys(_SIGNED, "signed"),
+    **dict.fromkeys(_UNSIGNED, "unsigned"),
+    **dict.fromkeys(("CHAR_S", "CHAR_U"), "char"),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
+    "BOOL": "bool",
+}
+_RECORDS = ("STRUCT_DECL", "CLASS_DECL")
+
+
+class Member(NamedTuple):
+    name: str
+    offset: int
+    size: int
+    kind: str  # Of an element: signed, unsigned, char, float, bool, enum, bits or other.
+    element_size: int
+    type_name: str
+    constants: dict[str, int]  # Of an enum.
+    span: Span
+
+
+class Struct(NamedTuple):
+    name: str
+    size: int
+    members: tuple[Member, ...]
+    span: Span
+
+
+def read_struct(
+    header: StrPath, name: str, include: Sequence[StrPath], define: Sequence[str], language: str
+) -> Struct:
+    """`name` may be qualified; otherwise it is sought in every namespace."""
+    if not re.fullmatch(r"\w+(::\w+)*", name):
+        raise UsageError(f"`{name}` is not the name of a struct")
+    unit = libclang.parse([header], include=include, define=define, language=language)
+    found = dict(_structs(libclang.declarations(unit), ""))
+    matches = [name] if name in found else [each for each in found if each.endswith(f"::{name}")]
+    if len(matches) != 1:
+        message = (
+            f"`{name}` could be {' or '.join(matches)}" if matches else f"no struct `{name}` is defined here"
+        )
+        fault = error("struct-mismatch", message, Span(os.fspath(header))).with_help("name it with `--name`")
+        raise InputError(fault.suggest(name, found))
+    sources: dict[str, Source] = {}
+    record = found[matches[0]]
+    span = libclang.span_of(libclang.place(record.get_declaration()), sources)
+    return Struct(matches[0], record.get_size(), tuple(_members(record, sources)), span)
+
+
+def _structs(cursors: Any, scope: str) -> Iterator[tuple[str, Any]]:
+    for cursor in cursors:
+        kind = libclang.cursor_kind(cursor)
+        if kind in (*_RECORDS, "TYPEDEF_DECL", "TYPE_ALIAS_DECL"):
+            record = cursor.type.get_canonical()
+            if libclang.type_kind(record) == "RECORD" and (kind not in _RECORDS or cursor.is_definition()):
+                yield scope + libclang.name_of(cursor), record
+        elif kind == "LINKAGE_SPEC":
+            yield from _structs(libclang.children(cursor), scope)
+        elif kind == "NAMESPACE" and (inner := libclang.name_of(cursor)) != "std" and inner[:2] != "__":
+            yield from _structs(libclang.children(cursor), f"{scope}{inner}::" if inner else scope)
+
+
+def _members(record: Any, sources: dict[str, Source]) -> Iterator[Member]:
+    for cursor in libclang.children(record.get_declaration()):
+        kind = libclang.cursor_kind(cursor)
+        if kind not in ("FIELD_DECL", "CXX_BASE_SPECIFIER"):
+            continue
+        span = libclang.span_of(libclang.place(cursor), sources)
+        if kind == "FIELD_DECL":
+            yield _member(cursor, span)
+        else:
+            # Only the first base has an offset that needs no ABI: any other shows up as a mismatch.
+            yield from _members(cursor.type.get_canonical(), sources)
+
+
+def _member(cursor: Any, span: Span) -> Member:
+    whole = element = cursor.type.get_canonical()
+    while libclang.type_kind(element) == "CONSTANTARRAY":
+        element = element.get_array_element_type().get_canonical()
+    kind, constants = _KINDS.get(libclang.type_kind(element), "other"), {}
+    if libclang.type_kind(element) == "ENUM":
+        declaration = element.get_declaration()
+        signed = libclang.type_kind(declaration.enum_type.get_canonical()) in _SIGNED
+        kind, constants = "enum", dict(libclang.enumerators(declaration, signed))
+    spelling = libclang.spelling_of(cursor.type)
+    if cursor.is_bitfield():
+        kind, spelling = "bits", f"{spelling} : {cursor.get_bitfield_width()}"
+    offset = cursor.get_field_offsetof() // 8
+    name = libclang.name_of(cursor)
+    return Member(name, offset, whole.get_size(), kind, element.get_size(), spelling, constants, span)
