@@ -15,7 +15,7 @@ import torch
 import torchgen
 from torchgen.gen import parse_native_yaml
 
-from kernelwright.ops.torch_schema import SchemaError, parse_schema
+from kernelwright.ops.pytorch.schema import SchemaError, parse_schema
 
 
 def their_type(kind):

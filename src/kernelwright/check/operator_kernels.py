@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from kernelwright.check.kernel_definitions import read_kernels
-from kernelwright.check.places import Places
+from kernelwright.check.places import Places, scan_gaps
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic, error, note
 from kernelwright.core.inputs import StrPath
@@ -23,9 +23,6 @@ from kernelwright.ops.parameters import Comparison, Wording
 from kernelwright.ops.signatures import compare_kernel
 from kernelwright.scan.inventory import read_inventory
 from kernelwright.scan.model import Kernel
-
-# Besides errors, what tells that a scan may have missed kernels. Its other remarks are `scan check`'s.
-_SCAN_GAPS = ("unknown-macro", "unreadable-file", "binary-file")
 
 
 class KernelReport(NamedTuple):
@@ -70,10 +67,6 @@ def add_registrations(descriptions: list[dict[str, Any]], kernels: StrPath, **bu
             for found in by_name.get(kernel["name"], ())
         ]
     return scan_gaps(inventory.diagnostics)
-
-
-def scan_gaps(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return [fault for fault in diagnostics if fault.severity == "error" or fault.code in _SCAN_GAPS]
 
 
 def _by_name(kernels: Iterable[Kernel]) -> dict[str, list[Kernel]]:

@@ -1,11 +1,24 @@
-"""Quoting the lines of a scanned tree."""
+"""Quoting the lines of a scanned tree, and telling where its scan fell short."""
 
 import os
+from collections.abc import Iterable
 
-from kernelwright.core.diagnostics import InputError
+from kernelwright.core.diagnostics import Diagnostic, InputError
 from kernelwright.core.source import Source, Span
 from kernelwright.scan.files import read_text
 from kernelwright.scan.model import Kernel, Signature
+
+# Besides errors, what tells that a scan may have missed something. Its other remarks are `scan check`'s.
+_GAPS = ("unknown-macro", "unreadable-file", "binary-file", "hidden-registration", "code-template")
+
+
+def scan_gaps(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """What could not be read is unchecked, not faulty, so only an error stays as loud as it was."""
+    return [
+        fault if fault.severity == "error" else fault._replace(severity="note")
+        for fault in diagnostics
+        if fault.severity == "error" or fault.code in _GAPS
+    ]
 
 
 class Places:

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from kernelwright.ops.extra_table import extra_info as extra_info
     from kernelwright.ops.fields import json_schema as json_schema
     from kernelwright.ops.model import Operator as Operator
+    from kernelwright.ops.pytorch.schema import Schema as Schema
+    from kernelwright.ops.pytorch.schema import SchemaError as SchemaError
+    from kernelwright.ops.pytorch.schema import parse_schema as parse_schema
     from kernelwright.ops.signatures import kernel_signature as kernel_signature
-    from kernelwright.ops.torch_schema import Schema as Schema
-    from kernelwright.ops.torch_schema import SchemaError as SchemaError
-    from kernelwright.ops.torch_schema import parse_schema as parse_schema
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -28,6 +28,6 @@ else:
             "fields": ["json_schema"],
             "model": ["Operator"],
             "signatures": ["kernel_signature"],
-            "torch_schema": ["Schema", "SchemaError", "parse_schema"],
+            "pytorch.schema": ["Schema", "SchemaError", "parse_schema"],
         },
     )

@@ -1,12 +1,16 @@
 """A C++ type as a tree, with what does not change how it is passed left out."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from kernelwright.cxx.lexer import spellings
+from kernelwright.cxx.fragments import split_list
+from kernelwright.cxx.lexer import spell, spellings
+from kernelwright.cxx.signatures import Signature
 
 _MAX_NESTING = 16
 _IGNORED = ("volatile", "typename", "struct", "class", "enum", "__restrict", "__restrict__")
+_SPECIFIERS = ("static", "inline", "extern", '"C"', "constexpr", "__host__")
 _BUILT_IN_WORDS = ("unsigned", "signed", "long", "short", "int", "char", "double")
 # As on Linux, where these libraries are built.
 _SYNONYMS = {"int32_t": "int", "signed": "int", "signed int": "int", "long": "int64_t", "long int": "int64_t"}
@@ -75,3 +79,19 @@ def _accept(tokens: list[str], token: str) -> bool:
         tokens.pop()
         return True
     return False
+
+
+def return_type(function: Signature) -> str:
+    """What stands before a function's name, less its template head, specifiers and macros in capitals."""
+    name = function.name.rpartition("::")[2]
+    head = re.split(rf"\b{re.escape(name)}\s*[(<]", function.text, maxsplit=1)[0]
+    if template := re.match(r"\s*template\s*<", head):
+        head = head[split_list(head, template.end())[1] + 1 :]
+    tokens = spellings(head)
+    while tokens[-1:] == ["::"]:  # The name's own namespaces.
+        del tokens[-2:]
+    return spell(token for token in tokens if token not in _SPECIFIERS and not _is_macro(token))
+
+
+def _is_macro(token: str) -> bool:
+    return token.isupper() and "_" in token

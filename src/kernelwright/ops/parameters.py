@@ -17,6 +17,7 @@ class Wording(NamedTuple):
     subject: str  # Such as "`scale`".
     schema: str  # Such as "its definition".
     code: str  # Such as "its CPU kernel `scale`".
+    noun: str = "parameter"
 
 
 class Comparison(NamedTuple):
@@ -85,7 +86,7 @@ def count_fault(
     declared: Sequence[Param], params: Sequence[Param], wording: Wording, span_of: Callable[[str], Span]
 ) -> Diagnostic:
     message = (
-        f"{wording.subject} has {plural(len(declared), 'parameter')} in {wording.schema}, "
+        f"{wording.subject} has {plural(len(declared), wording.noun)} in {wording.schema}, "
         f"but {len(params)} in {wording.code}"
     )
     place = ""

@@ -11,7 +11,7 @@ from functools import lru_cache
 from kernelwright.core.diagnostics import Diagnostic, did_you_mean, error
 from kernelwright.core.yaml import Scalar
 from kernelwright.cxx.literals import is_identifier
-from kernelwright.dialects.ops.paddle import ATTRIBUTE_TYPES, TENSOR_FORMS
+from kernelwright.dialects.ops.paddle import ATTRIBUTE_TYPES, KEY_FUNCTION_ENDING, TENSOR_FORMS
 from kernelwright.ops.defaults import expression_fault
 from kernelwright.ops.model import (
     TENSOR_TYPES,
@@ -195,10 +195,11 @@ def parse_pairs(text: str) -> list[tuple[str, str]]:
 
 
 def parse_selectors(text: str) -> list[str]:
-    """The arguments named in `a > b`, `a, b` or `complex(a)`. A C++ constant names none."""
+    """The arguments named in `a > b`, `a, b` or `complex(a)`. A C++ constant or function names none."""
     items = [item.strip() for item in text.replace(">", ",").split(",")]
     names = [item[len("complex(") : -1] if item.startswith("complex(") else item for item in items]
-    return [identifier(name) for name in names if name and "::" not in name]
+    names = [name for name in names if name and "::" not in name and not name.endswith(KEY_FUNCTION_ENDING)]
+    return [identifier(name) for name in names]
 
 
 def parse_call(text: str) -> tuple[str, list[str]]:

@@ -16,7 +16,7 @@ SOURCE_ENDINGS = (*HEADER_ENDINGS, ".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", "
 _FOREIGN_MARKS = frozenset(["CMakeCache.txt", "pyvenv.cfg"])
 
 
-def list_sources(root: str) -> tuple[list[str], list[Diagnostic]]:
+def list_sources(root: str, endings: tuple[str, ...] = SOURCE_ENDINGS) -> tuple[list[str], list[Diagnostic]]:
     """The source files under the folder `root`, relative to it and sorted, and what hid others.
 
     A link to a folder is followed only if it leads to one that is not otherwise entered, and that
@@ -45,7 +45,7 @@ def list_sources(root: str) -> tuple[list[str], list[Diagnostic]]:
                     pending.append((f"{folder}{name}/", os.path.join(real, name)))
                 elif entry.is_symlink() and os.path.isdir(entry.path):
                     links.append(f"{folder}{name}/")
-                elif name.endswith(SOURCE_ENDINGS):
+                elif name.endswith(endings):
                     files.append(folder + name)
         starts += sorted(links)
     return sorted(files), sorted(faults)

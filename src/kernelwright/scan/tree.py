@@ -123,6 +123,13 @@ class Tree:
                     seen.add(other)
                     queue.append(other)
 
+    def text(self, file: str) -> str:
+        """The file as it is written, for a quick search. Empty if it cannot be read."""
+        try:
+            return self._sources.text(self._sources.path(file))
+        except InputError:
+            return ""
+
     def preprocessor(self, file: str) -> "Preprocessor":
         """The file's text, conditions and macros. Nothing that is learnt from it is cached."""
         if file not in self._preprocessors:

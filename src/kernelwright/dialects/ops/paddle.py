@@ -86,3 +86,18 @@ SHARED_DEFINITIONS = "_impl.h"
 
 # Where a checkout registers the kernels of old-style operators, which have no signature.
 OLD_OPERATORS_FOLDER = "paddle/fluid/operators"
+
+# In `kernel.data_type`, a name with this ending is a C++ function that chooses the kernel.
+KEY_FUNCTION_ENDING = "KernelKey"
+
+# The macros that declare a custom operator, and what each adds to its name.
+CUSTOM_OPERATOR_MACROS = {
+    "PD_BUILD_OP": "",
+    "PD_BUILD_GRAD_OP": "_grad",
+    "PD_BUILD_DOUBLE_GRAD_OP": "_grad_grad",
+}
+
+CUSTOM_ATTRIBUTE_TYPES = (
+    "bool", "int", "int64_t", "float", "double", "std::string",
+    "std::vector<int>", "std::vector<int64_t>", "std::vector<float>", "std::vector<std::string>",
+)  # fmt: skip

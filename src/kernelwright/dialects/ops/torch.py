@@ -24,7 +24,7 @@ CXX_TYPES = {
     **dict.fromkeys(["Tensor", "Variable"], "Tensor"),
     **dict.fromkeys(["TensorList", "ITensorListRef", "variable_list", "tensor_list"], "Tensor[]"),
     **dict.fromkeys(
-        ["int64_t", "SymInt", "DeviceIndex", "ScalarType", "Dtype", "Layout", "MemoryFormat"], "int"
+        ["int64_t", "int8_t", "SymInt", "DeviceIndex", "ScalarType", "Dtype", "Layout", "MemoryFormat"], "int"
     ),
     **dict.fromkeys(["IntArrayRef", "SymIntArrayRef", "IntHeaderOnlyArrayRef"], "int[]"),
     **dict.fromkeys(["OptionalIntArrayRef", "OptionalSymIntArrayRef"], "int[]?"),

@@ -15,6 +15,7 @@ _Function = ast.FunctionDef | ast.Lambda
 class FakeParam(NamedTuple):
     name: str
     default: str | None  # As Python prints it.
+    is_used: bool
 
 
 class FakeFunction(NamedTuple):
@@ -98,9 +99,14 @@ class _Reader:
         given = function.args
         positional = [*given.posonlyargs, *given.args]
         defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults
+        used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+
+        def param(argument: ast.arg, default: ast.expr | None) -> FakeParam:
+            return FakeParam(argument.arg, ast.unparse(default) if default else None, argument.arg in used)
+
         return FakeFunction(
-            tuple(map(_param, positional, defaults)),
-            tuple(map(_param, given.kwonlyargs, given.kw_defaults)),
+            tuple(map(param, positional, defaults)),
+            tuple(map(param, given.kwonlyargs, given.kw_defaults)),
             given.vararg is not None,
             given.kwarg is not None,
             self._span(function),
@@ -108,10 +114,6 @@ class _Reader:
 
     def _span(self, node: ast.expr | ast.stmt) -> Span:
         return self.source.span_at(node.lineno, node.col_offset + 1)
-
-
-def _param(argument: ast.arg, default: ast.expr | None) -> FakeParam:
-    return FakeParam(argument.arg, None if default is None else ast.unparse(default))
 
 
 def _last_name(node: ast.expr) -> str | None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from kernelwright.dialects.ops import torch
 from kernelwright.ops.cxx_types import CxxType, parse_type
 from kernelwright.ops.parameters import Verdict
-from kernelwright.ops.torch_schema import SchemaType
+from kernelwright.ops.pytorch.schema import SchemaType
 
 _CONTAINERS = {"Optional": "{}?", "List": "{}[]", "Tuple": "({})", "Dict": "Dict({})"}
 

@@ -1,0 +1,59 @@
+"""From a bound function's declaration to its definition, whose names say what each argument is used as."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from kernelwright.ops.cxx_types import parse_type
+from kernelwright.scan.dialect import Finding
+from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.tree import Tree
+
+# A bracket that a `{` follows before any `;`: what may be the head of a definition.
+_HEAD = re.compile(r"\((?=[^;{}]{0,20000}+\{)")
+
+
+def with_definitions(linked: Iterable[Finding], tree: Tree) -> Iterator[Finding]:
+    """Replace each declaration whose one definition is in the tree."""
+    found = list(linked)
+    declared = {
+        each.signature
+        for each in found
+        if isinstance(each, Kernel) and each.signature and not each.signature.is_definition
+    }
+    definitions = _definitions({_last_name(signature) for signature in declared}, tree)
+    for each in found:
+        if isinstance(each, Kernel) and each.signature in declared and each.signature:
+            alike = definitions.get(_identity(each.signature), [])
+            yield each._replace(signature=alike[0]) if len(alike) == 1 else each
+        else:
+            yield each
+
+
+def _definitions(names: set[str], tree: Tree) -> dict[object, list[Signature]]:
+    wanted: dict[str, list[str]] = {}
+    for file in tree.files if names else ():
+        text = tree.text(file)
+        # Searching back from a bracket is many times faster than trying every word.
+        before = (
+            text[max(0, match.start() - 200) : match.start()].rsplit(None, 1)
+            for match in _HEAD.finditer(text)
+        )
+        if found := names.intersection(
+            words[-1].rpartition(":")[2].lstrip("*&") for words in before if words
+        ):
+            wanted[file] = sorted(found)
+    tree.prepare(wanted)
+    definitions: dict[object, list[Signature]] = {}
+    for file, found_names in wanted.items():
+        for signature in (each for name in found_names for each in tree.declarations(file, name)):
+            if signature.is_definition:
+                definitions.setdefault(_identity(signature), []).append(signature)
+    return definitions
+
+
+def _identity(signature: Signature) -> object:
+    return signature.name, tuple(parse_type(param.type) or param.type for param in signature.params)
+
+
+def _last_name(signature: Signature) -> str:
+    return signature.name.rpartition("::")[2]
