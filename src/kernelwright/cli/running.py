@@ -17,7 +17,7 @@ def run_command(command: Sequence[str], arguments: Sequence[str], own_process: b
     try:
         if own_process:
             _unwind_on_termination()
-        return _run(command, arguments)
+        return _run(command, arguments, own_process)
     except InputError as failure:
         _show(failure.diagnostics, "auto")
         return EXIT_FAULTS
@@ -43,9 +43,10 @@ def run_command(command: Sequence[str], arguments: Sequence[str], own_process: b
         return EXIT_BUG
 
 
-def _run(command: Sequence[str], arguments: Sequence[str]) -> int:
+def _run(command: Sequence[str], arguments: Sequence[str], own_process: bool) -> int:
     options = parser_of(command).parse(arguments)
     session = Session(options)
+    session.own_process = own_process
     is_check = hasattr(options, "select")
     try:
         with session.outputs:

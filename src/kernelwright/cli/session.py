@@ -21,6 +21,7 @@ class Session:
         self.diagnostics: list[Diagnostic] = []
         self.status = 0  # A verb may set it: for a diff that found a break, or a traced program's.
         self.summary = ""  # What was made, as in "1,103 kernels", for `generate` to show.
+        self.own_process = False  # Whether the process exists only for this run, and so may be replaced.
         self.findings: list[Diagnostic] = []
         self.fatal: list[Diagnostic] = []  # What kept a check from running, and so cannot be waived.
         self.roots: Sequence[str] = ()
