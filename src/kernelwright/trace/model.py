@@ -43,6 +43,7 @@ class Field(NamedTuple):
     offset: int  # For a bit field, the byte that holds its first bit.
     bits: int = 0  # The width of a bit field, else 0.
     public: bool = True
+    first_bit: int = 0  # Of a bit field, in the byte at `offset`.
 
 
 class CType(NamedTuple):
@@ -66,6 +67,7 @@ class CType(NamedTuple):
     fields: tuple[Field, ...] = ()  # Of a RECORD held by value. Empty behind a pointer.
     union: bool = False
     reference: bool = False  # A C++ reference: a POINTER whose spelling ends in `&`.
+    alignment: int = 0  # Of a RECORD.
 
     @property
     def is_character(self) -> bool:

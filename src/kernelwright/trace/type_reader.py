@@ -116,7 +116,9 @@ class TypeReader:
         if shape == "RECORD":
             union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
             fields = tuple(map(self._field, canonical.get_fields())) if reach else ()
-            return base._replace(kind=Kind.RECORD, fields=fields, union=union)
+            return base._replace(
+                kind=Kind.RECORD, fields=fields, union=union, alignment=max(canonical.get_align(), 0)
+            )
         return base
 
     def _pointer(self, base: CType, target: Any, reach: int, reference: bool) -> CType:
@@ -144,6 +146,7 @@ class TypeReader:
             max(cursor.get_field_offsetof(), 0) // 8,
             cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
             cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
+            max(cursor.get_field_offsetof(), 0) % 8,
         )
 
 
