@@ -43,6 +43,13 @@ def parse_launch(document: Mapping[str, Any]) -> Launch:
     return _Reader(Source("<launch>", "")).launch(document)._replace(source=None)
 
 
+def as_launch(launch: StrPath | Launch | Mapping[str, Any]) -> Launch:
+    """A launch from a file's name, from what the file would hold, or from itself."""
+    if isinstance(launch, Launch):
+        return launch
+    return parse_launch(launch) if isinstance(launch, Mapping) else read_launch(launch)
+
+
 def _is_integer(value: object) -> bool:
     return type(value) is int
 
