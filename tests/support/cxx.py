@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from kernelwright.cxx.headers import Headers, macro_lines
+from kernelwright.cxx.headers import Headers
 from kernelwright.cxx.lexer import spellings
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Environment, Preprocessor
@@ -19,7 +19,7 @@ def preprocessor(text, headers=None, **options):
         return include[1:] if include[1:] in outlines else None
 
     index = Headers(
-        {name: macro_lines(outline) for name, outline in outlines.items()},
+        {name: outline.macro_lines() for name, outline in outlines.items()},
         {name: [include[1:] for _, include in outline.includes()] for name, outline in outlines.items()},
         resolve,
         outlines.__getitem__,

@@ -37,7 +37,7 @@ def entry_point() -> None:
     import gc
 
     # Models have no cycles and live to the end, so collecting is mostly wasted time.
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(1_000_000, 50, 50)
     status = main(sys.argv[1:], own_process=True)
     gc.freeze()  # Spares the last collection at exit.
     sys.exit(status)

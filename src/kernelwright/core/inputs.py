@@ -94,7 +94,7 @@ def decode(name: str, data: bytes, *, strict: bool = True, keep_bom: bool = Fals
     """
     if data.startswith(_UTF16_MARKS):
         raise InputError(error("not-utf8", "the file is UTF-16", Span(name)).with_help("save it as UTF-8"))
-    encoding = "utf-8" if keep_bom else "utf-8-sig"
+    encoding = "utf-8-sig" if not keep_bom and data.startswith(b"\xef\xbb\xbf") else "utf-8"  # The faster.
     try:
         return Source(name, data.decode(encoding, "strict" if strict else "surrogateescape"))
     except UnicodeDecodeError as failure:

@@ -4,14 +4,16 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from kernelwright.cxx.fragments import macro_arguments, split_list, tidy, without_space
+from kernelwright.cxx.fragments import macro_arguments, split_list, without_space
 from kernelwright.cxx.lexer import is_name, spell, spellings
 from kernelwright.cxx.signatures import Param
 
 _TEMPLATE = re.compile(r"\btemplate\b\s*(<?)")
 # Nearly every head: perhaps a template's parameters, words, a name, and plain parameters.
-_PLAIN = re.compile(r"""(?:template\s*<[\w\s,]*>\s*)?(?:(?!template)\w+\s+)+(\w+)\(([^()"']*)\)\s*\Z""")
-_PLAIN_PARAM = re.compile(r"((?:const )?[\w:]+(?:<[\w:]+>)?[*&]) (\w+)")
+_PLAIN = re.compile(
+    r"""(?:template\s*+<[\w\s,]*+>\s*+)?+(?:(?!template)\w++\s++|(?!))++(\w++)\(([^()"']*+)\)\s*+\Z"""
+)
+_PLAIN_PARAM = re.compile(r"((?:const )?(?!const)[\w:]++(?:<[\w:<>*]+>)?[*&]?(?: __restrict__)?) ([a-z]\w*)")
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
 
 _NOT_FUNCTIONS = frozenset([
@@ -83,7 +85,7 @@ def _name_before(text: str, opening: int) -> tuple[str, int]:
 
 def read_params(text: str) -> tuple[Param, ...]:
     """The parameters in the text between a function's parentheses."""
-    params = [_read_whole_param(piece.strip()) for piece in text.split(",")]
+    params = list(map(_read_whole_param, map(str.strip, text.split(","))))
     if None in params:
         params = [_read_param(item) for item in split_list(text)[0]]
     elif len(params) == 1 and text.strip() in ("", "void"):
@@ -94,20 +96,26 @@ def read_params(text: str) -> tuple[Param, ...]:
 @lru_cache(maxsize=8192)
 def _read_whole_param(text: str) -> Param | None:
     """`None` if the comma after `text` may lie inside brackets or a literal."""
-    if plain := _PLAIN_PARAM.fullmatch(text):
-        return Param("", tidy(text)) if plain[2] in _TYPE_WORDS else Param(plain[2], plain[1])
-    if text.count("<") != text.count(">") or re.search(r"""[(\[{"']""", text):
+    if text.count("<") != text.count(">"):
         return None
-    return _read_param(text)
+    plain = _PLAIN_PARAM.fullmatch(text)
+    if plain and plain[2] not in _TYPE_WORDS and plain[1] not in _QUALIFIERS:
+        return Param(plain[2], plain[1])
+    return None if re.search(r"""[(\[{"']""", text) else _read_param(text)
 
 
 def _read_param(text: str) -> Param:
     declaration, default = text, ""
-    for equals in re.finditer(r"(?<![=!<>])=(?!=)", text):
+    for equals in re.finditer(r"(?<![=!<>])=(?!=)", text) if "=" in text else ():
         if text.count("(", 0, equals.start()) == text.count(")", 0, equals.start()):
             declaration, default = text[: equals.start()], " ".join(text[equals.end() :].split())
             break
-    tokens = _without_attributes(spellings(declaration))
+    tokens = spellings(declaration)
+    if "[[" in declaration or "__attribute__" in declaration:
+        tokens = _without_attributes(tokens)
+    # An attribute's macro after the name, as in `int axis UNUSED`.
+    if tokens and tokens[-1].isupper() and _name_index(tokens[:-1]) == len(tokens) - 2:
+        tokens.pop()
     index = _name_index(tokens)
     name = "" if index is None else tokens.pop(index)
     return Param(name, spell(tokens), default)
@@ -123,9 +131,6 @@ def _without_attributes(tokens: list[str]) -> list[str]:
             depth += (token in ("(", "[")) - (token in (")", "]"))
         else:
             kept.append(token)
-    # An attribute's macro after the name, as in `int axis UNUSED`.
-    if kept and kept[-1].isupper() and _name_index(kept[:-1]) == len(kept) - 2:
-        kept.pop()
     return kept
 
 

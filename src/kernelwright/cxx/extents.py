@@ -1,19 +1,33 @@
 """Where a call or statement ends, and its text, when `#if` lines may stand anywhere inside it."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 from kernelwright.cxx.conditions import NEVER, Condition
 from kernelwright.cxx.fragments import without_comments
-from kernelwright.cxx.lexer import BLOCK_COMMENT, DIRECTIVE_REST, LINE_COMMENT, LITERAL, SPLICE
+from kernelwright.cxx.lexer import (
+    BLOCK_COMMENT,
+    DIRECTIVE_REST,
+    LINE_COMMENT,
+    LITERAL,
+    SIMPLE_COMMENT,
+    SIMPLE_INCLUDE,
+    SPLICE,
+    any_number_of,
+)
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.variants import Builds, variants
 
-_MARKS = re.compile(rf"[(){{}};<>]|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|\#include[^\n]*", re.DOTALL)
-_BLANK = rf"\s+|{LINE_COMMENT}|{BLOCK_COMMENT}|{SPLICE}"
-_NO_CODE = re.compile(rf"(?:{_BLANK}|\#{DIRECTIVE_REST})*", re.DOTALL)
+_MARKS = re.compile(rf"[(){{}};<>]|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|\#{DIRECTIVE_REST}", re.DOTALL)
+_NO_CODE = re.compile(
+    any_number_of(
+        r"\s++", SIMPLE_COMMENT, SIMPLE_INCLUDE, LINE_COMMENT, BLOCK_COMMENT, SPLICE, rf"\#{DIRECTIVE_REST}"
+    ),
+    re.DOTALL,
+)
 
 
 class Extent(NamedTuple):
@@ -24,9 +38,9 @@ class Extent(NamedTuple):
     closed: bool  # False if the file ended first.
 
 
-def next_code(text: str, offset: int) -> int:
-    """The offset of the next character that is no space, comment or directive, in any branch."""
-    match = _NO_CODE.match(text, offset)
+def next_code(text: str, offset: int, limit: int = sys.maxsize) -> int:
+    """The offset of the next character that is no space, comment or directive, or `limit`."""
+    match = _NO_CODE.match(text, offset, limit)
     assert match
     return match.end()
 
@@ -38,7 +52,7 @@ def _compiled(source: Preprocessor, start: int, builds: Builds) -> Iterator[tupl
         last = index == len(outline.directives)
         end = len(outline.text) if last else outline.directives[index].start
         # Blank space between two directives must not split the builds.
-        if next_code(outline.text, start) < end and builds.meet(source.condition_at(start)):
+        if next_code(outline.text, start, end) < end and builds.meet(source.condition_at(start)):
             yield start, end
         if not last:
             start = outline.directives[index].end
@@ -55,7 +69,7 @@ def extent(source: Preprocessor, start: int, builds: Builds, stops: str) -> Exte
     for first, last in _compiled(source, start, builds):
         for match in _MARKS.finditer(text, first, last):
             mark = match[0]
-            if mark[0] == "#":
+            if mark[0] == "#":  # An `#include`, a `#pragma` or the like.
                 pieces.append(text[first : match.start()])
                 first = match.end()
             depth += (mark == "(") - (mark == ")")

@@ -18,23 +18,25 @@ from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.signatures import Signature
 from kernelwright.cxx.variants import Builds, variants
 
-_CALL = re.compile(r"(\w+)\s*\(")
+_CALL = re.compile(r"\b(\w++)\s*+\(")
 
 
 class FunctionReader:
     """Reads the heads of one file, which signatures call `file`."""
 
-    def __init__(self, source: Preprocessor, file: str) -> None:
+    def __init__(self, source: Preprocessor, file: str, until: int | None = None) -> None:
+        """Heads that start after the offset `until` are not wanted."""
         self.source = source
         self.file = file
         self.text = source.outline.text
+        self.until = until
         self._heads: list[Head] | None = None
 
     def heads(self) -> list[Head]:
         """Each declaration, and apart from it each macro call with no `;` that comes before it."""
         if self._heads is None:
             self._heads = []
-            for head in heads(self.source.outline):
+            for head in heads(self.source.outline, until=self.until):
                 while end := self._end_of_whole_call(head):
                     self._heads.append(Head(head.start, end, head.namespace))
                     head = Head(next_code(self.text, end + 1), head.end, head.namespace)
@@ -45,8 +47,10 @@ class FunctionReader:
     def _end_of_whole_call(self, head: Head) -> int | None:
         """The offset of the `)` of a call that starts `head` and is no part of what follows."""
         call = _CALL.match(self.text, head.start, head.end)
-        found = call and macro_arguments(self.text, call.end() - 1)
-        if not call or not found or found[1] > head.end or "#" in self.text[head.start : found[1]]:
+        if call is None:
+            return None
+        found = macro_arguments(self.text, call.end() - 1)
+        if not found or found[1] > head.end or "#" in self.text[head.start : found[1]]:
             return None
         following = next_code(self.text, found[1])
         if following >= head.end:
@@ -118,7 +122,8 @@ class FunctionReader:
         source = self.source
         if function is None:
             first = WORD.match(code)
-            return any(map(source.may_be_macro, [first[0] if first else "", *_CALL.findall(code)]))
+            called = _CALL.findall(code) if "(" in code else ()
+            return any(map(source.may_be_macro, [first[0] if first else "", *called]))
         if source.may_be_macro(function.name) or "(" in code[function.end : function.end + 2]:
             return True
         if function.start and source.may_hold_macro(code[: function.start]):

@@ -4,19 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from kernelwright.cxx.fragments import WORD, without_comments, words
 from kernelwright.cxx.macros import Macro, parse_macro
-from kernelwright.cxx.outline import Outline
-
-# A macro's name, and the rest of its `#define`; the rest is `None` for an `#undef`.
-MacroLine = tuple[str, str | None]
-
-
-def macro_lines(outline: Outline) -> list[MacroLine]:
-    """Every `#define` and `#undef` of a file, whatever its condition."""
-    return [
-        (name[0], directive.rest[name.end() :] if directive.keyword == "define" else None)
-        for directive in outline.directives
-        if directive.keyword in ("define", "undef") and (name := WORD.match(directive.rest))
-    ]
+from kernelwright.cxx.outline import MacroLine, Outline
 
 
 def parse_macros(text: str) -> dict[str, Macro]:
@@ -43,7 +31,9 @@ class Headers:
         self.definers: dict[str, list[str]] = {}
         self._includers: dict[str, list[str]] = {}
         self._routes: dict[tuple[str, ...], dict[str, int]] = {}
+        self.object_like: set[str] = set()
         for path in sorted(lines):
+            self.object_like.update(name for name, rest in lines[path] if not (rest or "").startswith("("))
             for name in dict(lines[path]):
                 self.definers.setdefault(name, []).append(path)
             for included in includes[path]:
@@ -104,11 +94,3 @@ def leading_to(names: Iterable[str], tables: Sequence[MacroUses], reserved: froz
         found |= users
         pending += users
     return found
-
-
-def describe_directives(outline: Outline) -> str:
-    """All that a header's includers can learn of it. While this is the same, so are their results."""
-    if not outline.directives:
-        return "\n".join(name for _, name in outline.includes())
-    lines = [(each.start, f"{each.keyword} {each.rest}") for each in outline.directives]
-    return "\n".join(text for _, text in sorted(lines + outline.includes()))

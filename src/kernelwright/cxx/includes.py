@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 
 class IncludeResolver:
@@ -20,15 +21,31 @@ class IncludeResolver:
         self._files = set(files)
         self._folders = [folder.rstrip("/") + "/" for folder in [*folders, root]]
         self._exists_outside = exists
-        self._by_base_name: dict[str, list[str]] = {}
+        self._by_folder: dict[str, dict[str, str | None]] = {}
         self._anywhere: dict[str, list[str]] = {}
         parts = self._root.split("/")[:-1]
         self._above = [("/".join(parts[:i]) + "/", parts[i] + "/") for i in range(len(parts) - 1, 0, -1)]
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
         for path in sorted(self._files):
-            self._by_base_name.setdefault(path.rpartition("/")[2], []).append(path)
+            paths.setdefault(path.rpartition("/")[2], []).append(path)
+        return paths
 
     def resolve(self, folder: str, include: str) -> str | None:
         """The file that `include` names in a file of `folder`, which has no closing `/`."""
+        return next(iter(self.resolve_all(folder, [include])), None)
+
+    def resolve_all(self, folder: str, includes: Sequence[str]) -> list[str]:
+        """The same for several, less those that name no known file."""
+        known = self._by_folder.setdefault(folder, {})
+        for include in includes:
+            if include not in known:
+                known[include] = self._resolve(folder, include)
+        return list(filter(None, map(known.get, includes)))
+
+    def _resolve(self, folder: str, include: str) -> str | None:
         if include[0] == '"':
             beside = f"{folder}/{include[1:]}"
             if beside in self._files:

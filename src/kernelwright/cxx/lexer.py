@@ -39,9 +39,20 @@ NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
 # What follows the `#` of a directive, up to the end of its logical line.
 DIRECTIVE_REST = rf"""(?:[^\n\\/"']+|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
 
+# The usual forms of the same things, which cost less to cross.
+SIMPLE_COMMENT = r"//[^\n]*+(?<![\\\r])"
+SIMPLE_STRING = r'''"(?<!R")[^"\\\n]*+"'''
+SIMPLE_INCLUDE = r"""\#(?:include ["<][\w/.-]++[">]|pragma [a-z]++)(?=\n| ++//)"""
+
 _PREFIX = r"(?:u8|[uUL])?"
 _OPERATOR = r"\.\.\.|<=>|->\*?|<<=?|>>=?|::|\.\*|\+\+|--|&&|\|\||\#\#|[-+*/%&|^!=<>]="
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
+
+
+def any_number_of(*alternatives: str) -> str:
+    """A pattern for a run of `alternatives`, which may hold no group. It never backtracks."""
+    # Before Python 3.11.5 a failed alternative left the position moved; the last one puts it back.
+    return f"(?:{'|'.join(alternatives)}|(?!))*+"
 
 
 class Token(NamedTuple):

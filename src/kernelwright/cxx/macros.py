@@ -173,7 +173,7 @@ class _Expansion:
             self.budget.spend(macro, active[name] // 256 + len(outer))
             text = f"{_EDGE}{replacement}{_EDGE}{text[position:]}"
             copied = position = 0
-            if len(text) < 4 * len(replacement) and not self.may_hold_macro(text):
+            if len(text) < 4 * len(replacement) + 40 and not self.may_hold_macro(text):
                 break
         return "".join(done) + text[copied:]
 

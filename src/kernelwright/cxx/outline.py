@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-from kernelwright.cxx.fragments import without_comments
+from kernelwright.cxx.fragments import WORD, without_comments
 from kernelwright.cxx.lexer import (
     BLOCK_COMMENT,
     CHARACTER,
@@ -17,29 +17,39 @@ from kernelwright.cxx.lexer import (
     LINE_COMMENT,
     LITERAL,
     RAW_STRING_REST,
+    SIMPLE_COMMENT,
+    SIMPLE_INCLUDE,
+    SIMPLE_STRING,
     STRING,
+    any_number_of,
 )
 
 OPENERS = frozenset(["if", "ifdef", "ifndef"])
 ALTERNATIVES = frozenset(["elif", "elifdef", "elifndef", "else"])
 
 # Crosses what begins and ends on one line, then takes a directive or something that may span lines.
-# The first class is redundant, but twice as fast as its negated form. The bound keeps memory flat.
+# The first class is redundant, but twice as fast as its negated form.
+_ONE_LINE = any_number_of(
+    r"[\t\n\r !$-&(-.0-~]++", SIMPLE_COMMENT, SIMPLE_STRING, "/(?![/*])", SIMPLE_INCLUDE, r"""[^/"'\#]""",
+    DIGIT_SEPARATOR, CHARACTER, "'",
+)  # fmt: skip
 _NEXT_EVENT = re.compile(
-    r"(?:[\t\n\r !$-&(-.0-~]+|//[^\n]*(?<![\\\r])(?:\r?\n|\Z)|/(?![/*])"
-    r"""|\#include ["<][\w/.]+[">]\r?\n|(?<!R)"[^"\\\n]*"|[^/"'\#]"""
-    rf"|{DIGIT_SEPARATOR}|{CHARACTER}|'){{0,4096}}"
-    rf"(?:(?P<directive>\#{DIRECTIVE_REST})"
+    rf"{_ONE_LINE}(?:(?P<directive>\#{DIRECTIVE_REST})"
     rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|"|)""",
     re.DOTALL,
 )
-_KEYWORD = re.compile(r"\#\s*(\w*)(.*)", re.DOTALL)
-_INCLUDE = re.compile(r"""\#[ \t]*(?:include|import)[ \t]*(["<][^">\n]+)""")
+_KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
+_INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]+)|[du/\\\f\v])""")
+_TEMPLATE_MARKS = re.compile(r"\{%"), re.compile(r"\}\}_")
 _ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
 
 
+# A macro's name, and the rest of its `#define`; the rest is `None` for an `#undef`.
+MacroLine = tuple[str, str | None]
+
+
 class Directive(NamedTuple):
-    """A directive other than `#include`."""
+    """A `#define`, an `#undef` or a conditional directive."""
 
     start: int  # Of the `#`.
     end: int  # Of its logical line.
@@ -63,15 +73,24 @@ class Branch:
         self.previous = previous
 
 
-def included_names(text: str) -> list[str]:
-    """What `text` may include, each with its opening `"` or `<`. Comments are not told from code."""
-    return _INCLUDE.findall(text)
+def _end_of_directives(text: str) -> int:
+    """An offset that no directive starts after. In most files it comes early."""
+    return text.find("\n", text.rfind("#") + 1) + 1 or len(text)
+
+
+def skim(text: str) -> tuple[list[str], bool]:
+    """What `text` may include, each with its opening `"` or `<`, and whether it may define a macro.
+
+    This does not tell comments from code, and costs a tenth of an outline.
+    """
+    found = _INCLUDE_OR_DEFINE.findall(text, 0, _end_of_directives(text))
+    return (list(filter(None, found)), True) if "" in found else (found, False)
 
 
 class Outline:
     """`faults` holds the offset and description of each conditional directive that has no partner."""
 
-    __slots__ = ("_hidden", "_last_position", "_plain", "_starts", "directives", "faults", "text")
+    __slots__ = ("_hidden", "_last_position", "_plain", "_scanned", "_starts", "directives", "faults", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -83,15 +102,28 @@ class Outline:
             set()
         )  # Starts of stretches that are code up to their line's end or `_hidden`.
         self._last_position = 0, 1
-        for match in _NEXT_EVENT.finditer(text):
-            if kind := match.lastgroup:
-                start, end = match.span(kind)
-                if kind == "directive" and self._begins_line(start):
-                    self._add_directive(start, end)
-                self._hidden += start, end
+        self._scanned = 0
+        self._scan(_end_of_directives(text))
         branch = self.directives[-1].branch if self.directives else None
         if branch:
             self.faults.append((branch.start, f"`#{branch.keyword}` has no `#endif`"))
+
+    def _scan(self, limit: int) -> None:
+        """Find the events that start before `limit`, which is the start of a line."""
+        text, position = self.text, self._scanned
+        while position < limit:
+            match = _NEXT_EVENT.match(text, position, limit)
+            assert match
+            if limit < len(text) and (match.end() == limit if match.lastgroup else match.end() < limit):
+                match = _NEXT_EVENT.match(text, position)  # What it stopped at may go on past the limit.
+                assert match
+            position = match.end()
+            if kind := match.lastgroup:
+                start = match.start(kind)
+                if kind == "directive" and self._begins_line(start):
+                    self._add_directive(start, position)
+                self._hidden += start, position
+        self._scanned = position
 
     def _begins_line(self, offset: int) -> bool:
         if offset == 0 or self.text[offset - 1] == "\n":
@@ -102,7 +134,7 @@ class Outline:
     def _add_directive(self, start: int, end: int) -> None:
         match = _KEYWORD.match(without_comments(self.text[start:end]))
         assert match
-        keyword, rest = match[1], match[2].strip()
+        keyword, rest = match[1], match[2].rstrip()
         branch = self.directives[-1].branch if self.directives else None
         if keyword in OPENERS:
             branch = Branch(start, keyword, rest, branch, None)
@@ -113,9 +145,9 @@ class Outline:
                 branch = branch.parent
             else:
                 branch = Branch(start, keyword, rest, branch.parent, branch)
-        elif keyword in ("include", "import"):
+        elif keyword not in ("define", "undef"):
             return
-        self.directives.append(Directive(start, end, keyword, rest, branch))
+        self.directives.append(tuple.__new__(Directive, (start, end, keyword, rest, branch)))
         self._starts.append(start)
 
     def directives_before(self, offset: int) -> int:
@@ -129,6 +161,8 @@ class Outline:
 
     def is_code(self, offset: int) -> bool:
         """Whether the character at `offset` is outside every comment, literal and directive."""
+        if offset >= self._scanned:
+            self._scan(len(self.text))
         index = bisect_right(self._hidden, offset)
         if index % 2:
             return False
@@ -146,12 +180,10 @@ class Outline:
 
     def template_mark(self) -> int | None:
         """The offset of something that a Jinja template may hold and C++ cannot, if there is one."""
-        for mark in ("{%", "}}_"):
-            offset = self.text.find(mark)
-            while offset >= 0:
-                if self.is_code(offset):
-                    return offset
-                offset = self.text.find(mark, offset + 1)
+        for pattern in _TEMPLATE_MARKS if "%" in self.text else _TEMPLATE_MARKS[1:]:
+            for match in pattern.finditer(self.text):
+                if self.is_code(match.start()):
+                    return match.start()
         return None
 
     def position(self, offset: int) -> tuple[int, int]:
@@ -162,12 +194,20 @@ class Outline:
         self._last_position = offset, line
         return line, offset - self.text.rfind("\n", 0, offset)
 
+    def macro_lines(self) -> list[MacroLine]:
+        """Every `#define` and `#undef`, whatever its condition."""
+        return [
+            (name[0], directive.rest[name.end() :] if directive.keyword == "define" else None)
+            for directive in self.directives
+            if directive.keyword in ("define", "undef") and (name := WORD.match(directive.rest))
+        ]
+
     def includes(self) -> list[tuple[int, str]]:
         """The offset and name of each `#include`; the name keeps its opening `"` or `<`."""
         return [
             (start, match[1])
-            for match in _INCLUDE.finditer(self.text)
-            if self._begins_line(start := match.start()) and self._is_outside_comments(start)
+            for match in _INCLUDE_OR_DEFINE.finditer(self.text, 0, _end_of_directives(self.text))
+            if match[1] and self._begins_line(start := match.start()) and self._is_outside_comments(start)
         ]
 
     def _is_outside_comments(self, offset: int) -> bool:

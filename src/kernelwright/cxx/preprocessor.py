@@ -43,6 +43,7 @@ class Environment:
         self.reserved = reserved
         self.closed = closed
         self.names = (headers.definers.keys() | self.outside.keys()) - reserved
+        self.object_like = headers.object_like.union(n for n, m in self.outside.items() if m.params is None)
         self._header_views: dict[str, Preprocessor] = {}
 
     def header(self, path: str) -> "Preprocessor":
@@ -72,6 +73,7 @@ class Preprocessor:
         self.environment = environment
         self.budget = Budget()
         self.local: dict[str, list[Directive]] = {}
+        self.used_includes = False  # Whether any answer so far depends on what the file includes.
         self._shared = shared
         self._histories: dict[str, _History] = {}
         self._includes: list[tuple[int, str]] | None = None
@@ -90,7 +92,8 @@ class Preprocessor:
         found = words(text)
         if self.local and not self.local.keys().isdisjoint(found):
             return True
-        return not self.environment.names.isdisjoint(found)
+        names = self.environment.names if "(" in text else self.environment.object_like
+        return not names.isdisjoint(found)
 
     def is_macro(self, name: str, offset: int) -> bool:
         """Whether `name` has a definition at `offset` in some build."""
@@ -139,7 +142,7 @@ class Preprocessor:
         """`#ifndef X` then `#define X`, around a whole file, is no choice that a build makes."""
         if "ndef" not in branch.keyword and "!" not in branch.test:
             return False
-        directives = [d for d in self.outline.directives[:3] if d.keyword != "pragma"]
+        directives = self.outline.directives
         if len(directives) < 2 or directives[0].start != branch.start or directives[1].keyword != "define":
             return False
         name, *value = directives[1].rest.split() or [""]
@@ -155,7 +158,7 @@ class Preprocessor:
         if not test:
             raise SourceError("a condition is empty")
         closed = self.environment.closed and not self._shared
-        if not self.may_hold_macro(test):
+        if not any(map(self.may_be_macro, words(test))):
             return within & parse_condition(test, closed=closed)
 
         def read(builds: Builds) -> Condition:
@@ -232,6 +235,7 @@ class Preprocessor:
     def _events(self, name: str) -> list[tuple[int, Directive | str]]:
         events: list[tuple[int, Directive | str]] = [(d.start, d) for d in self.local.get(name, ())]
         if ranks := self.environment.headers.routes(name):
+            self.used_includes = True
             own = ranks.get(self.path, -1) if self._shared else -1
             events += [(start, path) for start, path in self.includes() if ranks.get(path, -1) > own]
         return sorted(events, key=lambda event: event[0])

@@ -1,21 +1,49 @@
 """The declarations at namespace level, found by counting braces and skipping every body."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import WORD, without_comments
-from kernelwright.cxx.lexer import BLOCK_COMMENT, DIRECTIVE_REST, LINE_COMMENT, LITERAL
+from kernelwright.cxx.lexer import (
+    BLOCK_COMMENT,
+    DIRECTIVE_REST,
+    LINE_COMMENT,
+    LITERAL,
+    SIMPLE_COMMENT,
+    SIMPLE_INCLUDE,
+    SIMPLE_STRING,
+    any_number_of,
+)
 from kernelwright.cxx.outline import ALTERNATIVES, OPENERS, Outline
 
-# As in `outline`, the first class is only for speed.
-_ANY = rf"""{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|[^{{}};\#]"""
-_NEXT_MARK = re.compile(
-    rf"(?:[\t\n\r !$-&(-.0-:<-z|~]+|{_ANY}){{0,4096}}(?P<mark>[{{}};]|\#{DIRECTIVE_REST})?", re.DOTALL
-)
-_NEXT_BRACE = re.compile(
-    rf"(?:[\t\n\r !$-&(-.0-z|~]+|{_ANY}){{0,4096}}(?P<mark>[{{}}]|\#{DIRECTIVE_REST})?", re.DOTALL
-)
+_BODY_DEPTH = 6  # Bodies that nest deeper, or hold a directive, are entered brace by brace.
+
+
+def _skipping(code: str, *more: str) -> str:
+    return any_number_of(rf"[\t\n\r !$-&(-.0-{code}]++", SIMPLE_COMMENT, SIMPLE_STRING, "/(?![/*])", *more)
+
+
+def _marks(code: str, stops: str, *more: str) -> re.Pattern[str]:
+    """Crosses `code` and `more`, then takes one of `stops`, a directive, or whatever else was in the way."""
+    return re.compile(
+        rf"(?P<blank>{_BLANK}){_skipping(code, SIMPLE_INCLUDE, *more)}"
+        rf"(?:(?P<mark>[{stops}]|\#{DIRECTIVE_REST})|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|.|)",
+        re.DOTALL,
+    )
+
+
+@cache
+def _next_brace() -> re.Pattern[str]:
+    block = "(?!)"
+    for _ in range(_BODY_DEPTH):
+        block = rf"\{{{_skipping('z|~', block)}\}}"
+    return _marks("z|~", "{}", block)
+
+
+_BLANK = any_number_of(r"\s++", SIMPLE_COMMENT, SIMPLE_INCLUDE)
+_NEXT_MARK = _marks(":<-z|~", "{};")
 _NAMESPACE = re.compile(r'(?:(\binline\s+)?\bnamespace\b([\w\s:]*)|\bextern\s*"C\+*"\s*)\Z')
 
 
@@ -41,21 +69,29 @@ class _Group(NamedTuple):
     endings: list[_State]
 
 
-def heads(outline: Outline, namespace: str = "") -> list[Head]:
-    """Every namespace-level declaration. Macro calls with no `;` are part of the head that follows."""
+def heads(outline: Outline, namespace: str = "", until: int | None = None) -> list[Head]:
+    """Every namespace-level declaration. Macro calls with no `;` are part of the head that follows.
+
+    With `until`, those that start after that offset may be left out.
+    """
     text = outline.text
     found: dict[int, Head] = {}
     namespaces: tuple[str, ...] = (namespace,)
     groups: list[_Group] = []
     depth = start = position = 0
-    while position < len(text):
-        match = (_NEXT_BRACE if depth else _NEXT_MARK).match(text, position)
+    until = len(text) if until is None else until
+    while position < len(text) and (position <= until or 0 <= start <= until or groups):
+        match = (_next_brace() if depth else _NEXT_MARK).match(text, position)
         assert match
+        if start == position:
+            start = match.end("blank")
         mark, position = match["mark"], match.end()
         if mark is None:
             continue
         if mark[0] == "#":
-            if outline.directives and not mark.startswith("#include"):
+            if start == match.start("mark") and not mark.lstrip("# \t").startswith(("if", "el", "endif")):
+                start = position
+            elif outline.directives:
                 state = _State(namespaces, depth, start)
                 namespaces, depth, start = _after_directive(
                     outline, match.start("mark"), state, groups, found
@@ -64,13 +100,14 @@ def heads(outline: Outline, namespace: str = "") -> list[Head]:
             depth += 1 if mark == "{" else -1
             start = position if depth == 0 and start < 0 else start
         else:
-            start = next_code(text, start)
+            if text[start] in "#/\\":
+                start = next_code(text, start)
             head = text[start : position - 1]
             if mark == "{" and head.count("(") > head.count(")") and _has_open_parenthesis(head):
                 depth = 1  # A default argument, or a lambda: the head goes on after it.
                 continue
             if head:
-                found[start] = Head(start, position - 1, namespaces[-1])
+                found[start] = tuple.__new__(Head, (start, position - 1, namespaces[-1]))
             start = position
             if mark == "}":
                 namespaces = namespaces[:-1] or namespaces
@@ -80,7 +117,7 @@ def heads(outline: Outline, namespace: str = "") -> list[Head]:
                     depth, start = 1, -1
                 else:
                     namespaces += (namespaces[-1] + opened,)
-    if start >= 0 and (start := next_code(text, start)) < len(text):
+    if position == len(text) and start >= 0 and (start := next_code(text, start)) < len(text):
         found[start] = Head(start, len(text), namespaces[-1])
     return sorted(found.values())
 
@@ -94,11 +131,14 @@ def _namespace_opened(head: str) -> str | None:
     """What the `{` after `head` adds to names, or `None` if it opens a body."""
     if "namespace" not in head and "extern" not in head:
         return None
-    match = _NAMESPACE.search(re.sub(r"#.*", "", without_comments(head))[-300:])
+    code = without_comments(head)
+    match = _NAMESPACE.search((re.sub(r"#.*", "", code) if "#" in code else code)[-300:])
     if match is None:
         return None
     if match[1] or not match[2]:
         return ""
+    if (name := match[2].strip()).isidentifier():
+        return name + "::"
     # Of `namespace EXPORTED name`, only the last word is the name.
     return "".join(words[-1] + "::" for part in match[2].split("::") if (words := WORD.findall(part)))
 
@@ -111,11 +151,11 @@ def _after_directive(
     keyword = outline.directives[count - 1].keyword if outline.directives[count - 1].start == offset else ""
     if keyword in OPENERS:
         if state.depth == 0:
-            state = state._replace(start=min(next_code(outline.text, state.start), offset))
+            state = state._replace(start=next_code(outline.text, state.start, offset))
         groups.append(_Group(offset, state, []))
     elif groups and (keyword in ALTERNATIVES or keyword == "endif"):
         group, branch = groups[-1], outline.branch_at(offset - 1)
-        if state.start >= group.start and (code := next_code(outline.text, state.start)) < offset:
+        if state.start >= group.start and (code := next_code(outline.text, state.start, offset)) < offset:
             found[code] = Head(code, offset, state.namespaces[-1])  # It may go on after the `#endif`.
         if branch and not (branch.keyword == "if" and branch.test in ("0", "false")):
             group.endings.append(state)

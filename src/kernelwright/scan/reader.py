@@ -11,7 +11,7 @@ from kernelwright.cxx.conditions import NEVER
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import WORD
 from kernelwright.cxx.functions import FunctionReader
-from kernelwright.cxx.headers import Headers, MacroUses, leading_to, macro_lines, parse_macros
+from kernelwright.cxx.headers import Headers, MacroUses, leading_to, parse_macros
 from kernelwright.cxx.limits import LimitError, SourceError
 from kernelwright.cxx.macros import parse_macro
 from kernelwright.cxx.outline import Outline
@@ -67,10 +67,15 @@ class Reader:
     def preprocessor(self, path: str, outline: Outline) -> Preprocessor:
         return Preprocessor(path, outline, self.environment)
 
+    def functions(self, path: str, outline: Outline, file: str) -> FunctionReader:
+        return FunctionReader(self.preprocessor(path, outline), file)
 
-class FileReader:
-    """`file` is relative to the root; `shown` is the file's name in diagnostics."""
+    def findings(self, source: Preprocessor, file: str, shown: str, suspects: list[str]) -> list[Finding]:
+        """`file` is relative to the root; `shown` is the file's name in diagnostics."""
+        return _FileReader(self, source, file, shown).read(suspects)
 
+
+class _FileReader:
     def __init__(self, reader: Reader, source: Preprocessor, file: str, shown: str) -> None:
         self.reader = reader
         self.source = source
@@ -90,7 +95,7 @@ class FileReader:
         reader, outline = self.reader, self.source.outline
         to_calls, to_keywords = reader.to_calls, reader.to_keywords
         if self.source.local:
-            tables, reserved = [MacroUses(macro_lines(outline)), reader.uses], reader.environment.reserved
+            tables, reserved = [MacroUses(outline.macro_lines()), reader.uses], reader.environment.reserved
             to_calls = leading_to(_users(tables[0], to_calls) - reserved, tables, reserved) | to_calls
             to_keywords = (
                 leading_to(_users(tables[0], to_keywords) - reserved, tables, reserved) | to_keywords
@@ -166,7 +171,7 @@ class FileReader:
             yield warning("unknown-macro", message, self.span(offset)).with_help("name its folder with `-I`")
 
     def _read_functions(self, uses: list[tuple[int, str]]) -> None:
-        functions = FunctionReader(self.source, self.file)
+        functions = FunctionReader(self.source, self.file, until=uses[-1][0])
         declared = functions.heads()
         starts = [head.start for head in declared]
         wanted: dict[Head, bool] = {}

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kernelwright.core.diagnostics import Diagnostic, InputError
 from kernelwright.core.inputs import depend_on_stamp
 from kernelwright.core.stamps import MISSING, Stamp
 from kernelwright.cxx.includes import IncludeResolver
+from kernelwright.cxx.outline import Outline, skim
 from kernelwright.scan.files import HEADER_ENDINGS, list_sources, read_text
 from kernelwright.scan.store import Memory, Summary
 from kernelwright.scan.workers import map_in_workers, worker_count
 
-if TYPE_CHECKING:
-    from kernelwright.cxx.outline import Outline
+_KEPT_CHARACTERS = 64 << 20  # Past this, reading a file again is better than holding it.
 
 
 class Sources:
@@ -37,6 +37,7 @@ class Sources:
         self.changed = False
         self._texts: dict[str, str] = {}
         self._outlines: dict[str, Outline] = {}
+        self._room = _KEPT_CHARACTERS
         self._sought: dict[str, Stamp | None] = {}
 
     def path(self, file: str) -> str:
@@ -54,24 +55,21 @@ class Sources:
     def text(self, path: str) -> str:
         """Raises `InputError`."""
         if path not in self._texts:
-            self._texts[path] = read_text(path, self.shown(self.file(path)))
+            text = read_text(path, self.shown(self.file(path)))
+            self._room -= len(text)
+            if self._room < 0:
+                self._texts, self._outlines, self._room = {}, {}, _KEPT_CHARACTERS
+            self._texts[path] = text
         return self._texts[path]
 
-    def outline(self, path: str) -> "Outline":
+    def outline(self, path: str) -> Outline:
         """Empty for a file that cannot be read."""
         if path not in self._outlines:
-            from kernelwright.cxx.outline import Outline
-
             try:
                 self._outlines[path] = Outline(self.text(path))
             except InputError:
                 self._outlines[path] = Outline("")
         return self._outlines[path]
-
-    def forget(self, path: str) -> None:
-        """Free what is held of a file. It is read again if it is needed."""
-        self._texts.pop(path, None)
-        self._outlines.pop(path, None)
 
     @cached_property
     def _resolver(self) -> IncludeResolver:
@@ -81,9 +79,8 @@ class Sources:
         return self._resolver.resolve(path.rpartition("/")[0], include)
 
     def included_paths(self, path: str) -> list[str]:
-        resolve, folder = self._resolver.resolve, path.rpartition("/")[0]
         names = self.memory.summaries[path].includes.splitlines()
-        return [found for name in names if (found := resolve(folder, name))]
+        return self._resolver.resolve_all(path.rpartition("/")[0], names)
 
     def _exists_outside(self, path: str) -> bool:
         if path not in self._sought:
@@ -114,28 +111,41 @@ class Sources:
         else:
             self._find_headers()
         for path in new.headers:
-            if new.summaries[path].directives is None:
+            if new.summaries[path].macros is None:
                 new.summaries[path] = Summary(new.summaries[path].stamp, *self._summarise(path, True))
-        if new.headers == old.headers and all(
-            new.summaries[path].directives == old.summaries[path].directives for path in new.headers
-        ):
-            gone = {*stale, *(set(old.files) - stamps.keys())}
-            new.findings = {path: data for path, data in old.findings.items() if path not in gone}
-            new.declarations = {path: data for path, data in old.declarations.items() if path not in gone}
+        if old.findings and (not self.changed or _macros(old) == _macros(new)):
+            self._keep_results(old, stale)
+
+    def _keep_results(self, old: Memory, stale: list[str]) -> None:
+        """With the headers' macros as they were, a result depends on its own file, and that of a file
+        that followed a macro into a header depends on everything that the file includes too."""
+        new = self.memory
+        gone = set(stale)
+        if old.summaries.keys() != new.summaries.keys() or not gone <= {*new.files}:
+            gone |= old.followers | (
+                old.summaries.keys() - new.summaries.keys()
+            )  # An include may mean another file.
+        elif touched := gone & (new.headers.keys() | old.headers.keys()):
+            while (
+                further := {path for path, paths in new.headers.items() if not touched.isdisjoint(paths)}
+                - touched
+            ):
+                touched |= further
+            gone |= {path for path in old.followers if not touched.isdisjoint(self.included_paths(path))}
+        new.findings, new.declarations, new.followers = old.findings, old.declarations, old.followers - gone
+        for path in gone:
+            new.findings.pop(path, None)
+            new.declarations.pop(path, None)
 
     def _summarise(self, path: str, is_header: bool = False) -> tuple[Any, ...]:
         """A `Summary` without its stamp."""
-        from kernelwright.cxx.headers import describe_directives, macro_lines
-        from kernelwright.cxx.outline import included_names
-
         try:
-            includes = "\n".join(included_names(self.text(path)))
+            includes, has_macros = skim(self.text(path))
         except InputError:
-            return "", "", []
-        if not is_header and not path.endswith(HEADER_ENDINGS):
-            return includes, None, []
-        outline = self.outline(path)
-        return includes, describe_directives(outline), macro_lines(outline)
+            return "", []
+        if has_macros and not (is_header or path.endswith(HEADER_ENDINGS)):
+            return "\n".join(includes), None
+        return "\n".join(includes), self.outline(path).macro_lines() if has_macros else []
 
     def _find_headers(self) -> None:
         summaries = self.memory.summaries
@@ -151,9 +161,13 @@ class Sources:
             headers.update(included[path])
         # A file that was sought in vain matters too: the result changes if it appears.
         self.memory.summaries = {path: summaries[path] for path in included} | {
-            path: Summary(stamp, "", "", []) for path, stamp in self._sought.items() if path not in included
+            path: Summary(stamp, "", []) for path, stamp in self._sought.items() if path not in included
         }
         self.memory.headers = {path: included[path] for path in headers}
+
+
+def _macros(memory: Memory) -> dict[str, object]:
+    return {path: macros for path in memory.headers if (macros := memory.summaries[path].macros)}
 
 
 def _absolute(path: str) -> str:

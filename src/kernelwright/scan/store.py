@@ -1,8 +1,4 @@
-"""What is remembered of a tree between scans, and when it can be trusted.
-
-Each fact about a file is a function of its text and of the tree's macros. So it is kept while the
-file's stamp is the same, and every header's directives and resolved includes are.
-"""
+"""What is remembered of a tree between scans. `Sources.refresh` decides how much of it still holds."""
 
 import marshal
 from typing import NamedTuple
@@ -18,8 +14,7 @@ class Summary(NamedTuple):
 
     stamp: Stamp | None
     includes: str  # One a line.
-    directives: str | None  # All of them, in order; `None` until the file is known to be included.
-    macros: list[tuple[str, str | None]]
+    macros: list[tuple[str, str | None]] | None  # `None` until the file is known to be included.
 
 
 class Memory:
@@ -31,18 +26,20 @@ class Memory:
         self.headers: dict[str, list[str]] = {}  # Each included file, and the files that it includes.
         self.findings: dict[str, bytes] = {}
         self.declarations: dict[str, dict[str, bytes]] = {}  # Then by the name that was asked for.
+        self.followers: set[str] = set()  # Files that were read with a macro followed into a header.
 
 
 def load(key: str) -> Memory:
     """Empty if nothing whole was stored."""
     memory = Memory()
     if data := cache.load(_AREA, key):
-        memory.files, summaries, memory.headers, memory.findings, memory.declarations = marshal.loads(data)
+        summaries, *rest = marshal.loads(data)
         memory.summaries = {path: tuple.__new__(Summary, plain) for path, plain in summaries.items()}
+        memory.files, memory.headers, memory.findings, memory.declarations, memory.followers = rest
     return memory
 
 
 def save(key: str, memory: Memory) -> None:
     summaries = {path: tuple(summary) for path, summary in memory.summaries.items()}
-    parts = memory.files, summaries, memory.headers, memory.findings, memory.declarations
-    cache.store(_AREA, key, marshal.dumps(parts))
+    rest = memory.files, memory.headers, memory.findings, memory.declarations, memory.followers
+    cache.store(_AREA, key, marshal.dumps((summaries, *rest)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from kernelwright.core.diagnostics import InputError
+from kernelwright.core.diagnostics import Diagnostic, InputError
 from kernelwright.core.source import Source, Span
 from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.model import Kernel, Signature
@@ -37,7 +37,7 @@ class Tree:
         from kernelwright.scan.reader import Reader
 
         sources, memory = self._sources, self._sources.memory
-        lines = {path: memory.summaries[path].macros for path in memory.headers}
+        lines = {path: memory.summaries[path].macros or () for path in memory.headers}
         return Reader(
             self._dialects, self._build, Headers(lines, memory.headers, sources.resolve, sources.outline)
         )
@@ -52,31 +52,28 @@ class Tree:
             ]
         if unread := [path for path in paths if path not in known]:
             sources.changed = bool(self._reader)  # Made before any fork, so that it is made once.
-            known |= map_in_workers(self._read, unread, worker_count(len(unread), sources.jobs))
+            results = map_in_workers(self._read, unread, worker_count(len(unread), sources.jobs))
+            known |= {path: data for path, (data, _) in results.items()}
+            sources.memory.followers |= {path for path, (_, follows) in results.items() if follows}
         for path in paths:
             if known[path]:
                 found = self._findings.get(path) or unpack_findings(known[path])
-                # An error may quote a header's line, or a failure that leaves no trace in a stamp.
-                if any(not isinstance(each, Kernel) and each.severity == "error" for each in found):
-                    del known[path]
+                if isinstance(found[0], Diagnostic) and found[0].code == "unreadable-file":
+                    del known[path]  # The cause may pass and leave no trace in a stamp.
                 yield from found
 
-    def _read(self, path: str) -> bytes:
-        from kernelwright.scan.reader import FileReader
-
-        sources, found = self._sources, list[Finding]()
+    def _read(self, path: str) -> tuple[bytes, bool]:
+        """The file's packed findings, and whether they depend on what it includes."""
+        sources = self._sources
         try:
             suspects = self._reader.suspects(sources.text(path))
         except InputError as failure:
-            found += failure.diagnostics
-        else:
-            if suspects is not None:
-                source, file = self._reader.preprocessor(path, sources.outline(path)), sources.file(path)
-                found = FileReader(self._reader, source, file, sources.shown(file)).read(suspects)
-        if path not in sources.memory.headers:
-            sources.forget(path)
-        self._findings[path] = found
-        return pack_findings(found) if found else b""
+            return pack_findings(failure.diagnostics), False
+        if suspects is None:
+            return b"", False
+        source, file = self._reader.preprocessor(path, sources.outline(path)), sources.file(path)
+        found = self._findings[path] = self._reader.findings(source, file, sources.shown(file), suspects)
+        return pack_findings(found) if found else b"", source.used_includes
 
     def prepare(self, wanted: Mapping[str, Iterable[str]]) -> None:
         """Do the work of many calls of `declarations`, names by file, on several cores if that pays."""
@@ -89,18 +86,20 @@ class Tree:
         if unread:
             sources.changed = bool(self._reader)
             results = map_in_workers(self._declare, unread, worker_count(len(unread), sources.jobs))
-            for (file, _), found in results.items():
+            for (file, _), (found, follows) in results.items():
                 known.setdefault(sources.path(file), {}).update(found)
+                if follows:
+                    sources.memory.followers.add(sources.path(file))
 
-    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> dict[str, bytes]:
-        from kernelwright.cxx.functions import FunctionReader
-
+    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, bytes], bool]:
         file, names = wanted
         path = self._sources.path(file)
-        reader = FunctionReader(self._reader.preprocessor(path, self._sources.outline(path)), file)
+        reader = self._reader.functions(path, self._sources.outline(path), file)
         for name in names:
             self._declarations[file, name] = reader.named(name) if name else reader.all()
-        return {name: pack_signatures(self._declarations[file, name]) for name in names}
+        return {
+            name: pack_signatures(self._declarations[file, name]) for name in names
+        }, reader.source.used_includes
 
     def declarations(self, file: str, name: str = "") -> list[Signature]:
         """The functions at namespace level in `file`: all, or at less cost those of an unqualified `name`."""
