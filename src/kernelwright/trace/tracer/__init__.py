@@ -1,0 +1,1 @@
+"""Making a tracer for an API, and running a program under it."""

@@ -1,0 +1,152 @@
+"""Decides what success is for each function, and which of its pointers are read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from kernelwright.core.diagnostics import Diagnostic, InputError, error
+from kernelwright.trace.model import CType, Function, Kind, Parameter
+from kernelwright.trace.recording.layout import MAX_CAPTURES
+from kernelwright.trace.tracer.hints import RESULT, Direction, Hints, Rule
+
+_INTEGERS = (Kind.SIGNED, Kind.UNSIGNED, Kind.ENUM, Kind.BOOL)
+_POINTERS = (Kind.POINTER, Kind.STRING, Kind.FUNCTION_POINTER)
+_SUCCESS_WORDS = ("zero", "nonzero", "nonnegative", "always")
+
+# Guesses, from names split into lower-case words.
+_SUCCESS_NAME = re.compile(r"(?:^|_)(?:success|ok|no_error)$")
+_DEVICE_NAME = re.compile(r"^d_|(?:^|_)(?:device|dev|gpu)_")
+_ARRAY_NAME = re.compile(r"(?:array|list|extra|[^su]s)$")
+_LENGTH_NAME = re.compile(r"(?:^|_)(?:n|len|length|size|count|n?bytes?)$")
+_OUTPUT_NAME = re.compile(r"(?:^|_)(?:out|count|num|size|len|length|version)(?:_|$)")
+_QUEUE_TYPE = re.compile(r"stream|queue", re.IGNORECASE)
+
+
+class Success(NamedTuple):
+    """A call succeeded if `result & mask == match`, or with `inverted`, if not."""
+
+    mask: int = 0
+    match: int = 0
+    inverted: bool = False
+
+
+class Meaning(NamedTuple):
+    success: Success
+    directions: dict[str, Direction]  # By parameter, or `RESULT`. Other pointers are not read.
+
+
+def meaning_of(function: Function, hints: Hints) -> Meaning:
+    success = _success(function, hints.success)
+    rules = [rule for rule in hints.pointers if fnmatchcase(function.name, rule.function)]
+    directions: dict[str, Direction] = {}
+    for position, parameter in enumerate(_values(function)):
+        direction = _guess(function, position, parameter, has_status=bool(success.mask))
+        for rule in rules:
+            if parameter.type.pointee is None or not fnmatchcase(parameter.name, rule.parameter):
+                continue
+            objection = _objection(function, parameter, rule)
+            if objection and rule.source and rule.parameter == parameter.name:
+                raise InputError(error("invalid-value", objection, rule.span))
+            if not objection:
+                direction = rule.direction
+        if direction and len(directions) < MAX_CAPTURES - 1:  # One is kept for a struct as the result.
+            directions[parameter.name] = direction
+    return Meaning(success, directions)
+
+
+def unused_rules(functions: Sequence[Function], hints: Hints) -> Iterator[Diagnostic]:
+    """A user's rule that applies to nothing is a mistake."""
+    names = [function.name for function in functions]
+    for rule in hints.success:
+        if rule.source and not any(_concerns(rule, function) for function in functions):
+            message = f"`{rule.function}` is neither a function of the API nor the type of a result"
+            yield error("unknown-key", message, rule.span).suggest(rule.function, names)
+    for rule in (rule for rule in hints.pointers if rule.source):
+        named = [function for function in functions if fnmatchcase(function.name, rule.function)]
+        pointers = [each.name for function in named for each in _values(function) if each.type.pointee]
+        if not named:
+            message = f"the API has no function `{rule.function}`"
+            yield error("unknown-key", message, rule.span).suggest(rule.function, names)
+        elif not any(fnmatchcase(name, rule.parameter) for name in pointers):
+            message = f"`{rule.function}` has no pointer `{rule.parameter}`"
+            yield error("unknown-key", message, rule.span).suggest(rule.parameter, pointers)
+
+
+def _values(function: Function) -> tuple[Parameter, ...]:
+    return (*function.parameters, Parameter(RESULT, function.result, ""))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
+def _concerns(rule: Rule, function: Function) -> bool:
+    return fnmatchcase(function.name, rule.function) or rule.function == function.result.spelling
+
+
+def _success(function: Function, rules: Sequence[Rule]) -> Success:
+    result = function.result
+    values = dict(result.enumerators)
+    is_number = result.kind in _INTEGERS + _POINTERS and result.size <= 8
+    setting = next((name for name in values if _SUCCESS_NAME.search(_words(name))), "always")
+    for rule in (rule for rule in rules if _concerns(rule, function)):
+        if rule.setting == "always" or (is_number and rule.setting in (*_SUCCESS_WORDS, *values)):
+            setting = rule.setting
+        elif rule.source and (is_number or rule.function == function.name):
+            message = f"`{rule.setting}` is not a result of `{function.name}`"
+            advice = "write `zero`, `nonzero`, `nonnegative`, `always` or an enumerator"
+            fault = error("invalid-value", message, rule.span).with_help(advice)
+            raise InputError(fault.suggest(rule.setting, values))
+    mask = (1 << 8 * result.size) - 1
+    if setting in ("always", "nonnegative"):
+        return Success() if setting == "always" else Success(mask ^ mask >> 1)
+    return Success(mask, values.get(setting, 0) & mask, setting == "nonzero")
+
+
+def _is_writable_scalar(pointee: CType) -> bool:
+    is_scalar = pointee.kind in (*_INTEGERS, *_POINTERS, Kind.FLOAT)
+    return is_scalar and not pointee.const and (pointee.size > 1 or pointee.kind is Kind.BOOL)
+
+
+def _guess(function: Function, position: int, parameter: Parameter, *, has_status: bool) -> Direction | None:
+    """Errs towards not reading: in a GPU library, a pointer to numbers is usually the device's."""
+    pointee, name = parameter.type.pointee, _words(parameter.name)
+    if pointee is None or _DEVICE_NAME.search(name):
+        return None
+    if parameter.type.kind is Kind.STRING:
+        following = function.parameters[position + 1 : position + 2]
+        lengths = [each for each in following if _is_count(each) and _LENGTH_NAME.search(_words(each.name))]
+        return Direction(parameter.name == RESULT, string=True, length=lengths[0].name if lengths else "")
+    if parameter.name == RESULT or parameter.type.length or _ARRAY_NAME.search(name):
+        return None
+    if not has_status or not _is_writable_scalar(pointee) or pointee.kind is Kind.FLOAT:
+        return None
+    if pointee.kind in (Kind.ENUM, *_POINTERS):
+        return Direction(output=True)
+    is_queued = any(_QUEUE_TYPE.search(each.type.spelling) for each in function.parameters)
+    return Direction(output=True) if _OUTPUT_NAME.search(name) and not is_queued else None
+
+
+def _is_count(parameter: Parameter) -> bool:
+    return parameter.type.kind in (Kind.SIGNED, Kind.UNSIGNED) and parameter.type.size <= 8
+
+
+def _objection(function: Function, parameter: Parameter, rule: Rule) -> str | None:
+    direction, pointee = rule.direction, parameter.type.pointee
+    if direction is None or pointee is None:
+        return None
+    counts = [each.name for each in function.parameters if _is_count(each)]
+    if (
+        direction.length
+        and direction.length not in counts
+        and not re.fullmatch("[0-9]{1,9}", direction.length)
+    ):
+        return f"`{direction.length}` is neither a number nor an integer parameter of `{function.name}`"
+    if direction.string:
+        return None if pointee.size <= 1 else f"`{parameter.name}` does not point to characters"
+    if not pointee.size and not direction.length:
+        return f"the size of what `{parameter.name}` points to is unknown; give it in bytes, as in `in[size]`"
+    if rule.parameter == "*" and direction.output and not _is_writable_scalar(pointee):
+        return "`*` stands only for pointers to a number or a pointer that may be written"
+    return None
