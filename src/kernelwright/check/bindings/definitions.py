@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kernelwright.ops.cxx_types import parse_type
+from kernelwright.ops.pytorch.types import dispatcher_type
 from kernelwright.scan.dialect import Finding
 from kernelwright.scan.model import Kernel, Signature
 from kernelwright.scan.tree import Tree
@@ -13,7 +14,7 @@ _HEAD = re.compile(r"\((?=[^;{}]{0,20000}+\{)")
 
 
 def with_definitions(linked: Iterable[Finding], tree: Tree) -> Iterator[Finding]:
-    """Replace each declaration whose one definition is in the tree."""
+    """Replace each declaration whose one definition is in the tree, and drop one of several overloads."""
     found = list(linked)
     declared = {
         each.signature
@@ -22,11 +23,30 @@ def with_definitions(linked: Iterable[Finding], tree: Tree) -> Iterator[Finding]
     }
     definitions = _definitions({_last_name(signature) for signature in declared}, tree)
     for each in found:
-        if isinstance(each, Kernel) and each.signature in declared and each.signature:
-            alike = definitions.get(_identity(each.signature), [])
-            yield each._replace(signature=alike[0]) if len(alike) == 1 else each
-        else:
+        if not isinstance(each, Kernel) or each.signature is None:
             yield each
+        elif _is_overloaded(each.signature, tree):
+            yield each._replace(signature=None)
+        else:
+            alike = definitions.get(_identity(each.signature), []) if each.signature in declared else []
+            yield each._replace(signature=alike[0]) if len(alike) == 1 else each
+
+
+def _is_overloaded(signature: Signature, tree: Tree) -> bool:
+    """Then a cast chooses the function, and the inventory does not say which."""
+    return any(
+        (other.name, other.when) == (signature.name, signature.when) and _differ(other, signature)
+        for other in tree.declarations(signature.file, _last_name(signature))
+    )
+
+
+def _differ(one: Signature, other: Signature) -> bool:
+    """`Tensor` and `at::Tensor`, or a type and its alias, may be one; two known types are not."""
+    kinds = (
+        (dispatcher_type(first.type), dispatcher_type(second.type))
+        for first, second in zip(one.params, other.params, strict=False)
+    )
+    return any(first and second and first != second for first, second in kinds)
 
 
 def _definitions(names: set[str], tree: Tree) -> dict[object, list[Signature]]:

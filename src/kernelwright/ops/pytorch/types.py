@@ -29,8 +29,7 @@ def holds_tensors(kind: SchemaType) -> bool:
 
 @lru_cache(4096)
 def judge_torch_type(kind: SchemaType, found_text: str, stable: bool) -> Verdict:
-    parsed = parse_type(found_text)
-    wanted, found = _of_schema(kind), parsed and _of_cxx(parsed)
+    wanted, found = _of_schema(kind), dispatcher_type(found_text)
     if wanted is None or found is None:
         return "unknown"
     # The stable ABI copies the low bytes of its 64-bit slot, which is right for any integer that fits.
@@ -39,6 +38,12 @@ def judge_torch_type(kind: SchemaType, found_text: str, stable: bool) -> Verdict
     if wanted == found + "?":
         return "optional-in-schema"
     return "optional-in-code" if found == wanted + "?" else "different"
+
+
+def dispatcher_type(text: str) -> str | None:
+    """What a C++ type is to the dispatcher, or None if that is not known."""
+    parsed = parse_type(text)
+    return _of_cxx(parsed) if parsed else None
 
 
 def _of_schema(kind: SchemaType) -> str | None:
