@@ -38,7 +38,7 @@ class Inputs:
         self.reliance = Reliance()
         self.places = list(assumptions.pointers)
         self.parameter_of: dict[Atom, int] = {}  # For the atoms that are addresses of parameters.
-        self.atoms: dict[str, Atom] = {}
+        self._atoms: dict[str, Atom] = {}
 
     def parameter(self, position: int, start: int, size: int) -> Linear:
         """A sum with these bytes of a parameter as its low bits."""
@@ -90,6 +90,10 @@ class Inputs:
             return constant(size) if is_size else ZERO
         return self._read(f"mov.u32 {{0}}, {name}", 32, (0, size - 1)).value
 
+    def launch_atom(self, name: str) -> Atom | None:
+        """The atom of a register such as `%tid.x`, if the kernel reads it and it is not constant."""
+        return self._atoms.get(f"mov.u32 {{0}}, {name}")
+
     def symbol(self, variable: Variable, bits: int) -> Linear:
         atom = self._read(f"mov.u{bits} {{0}}, {variable.name}", bits)
         atom.origin = MIXED if variable.space == "global" else PRIVATE
@@ -115,10 +119,10 @@ class Inputs:
 
     def _read(self, template: str, bits: int, known: Range | None = None) -> Atom:
         """Read at the start of the kernel, so that it is one value on every path."""
-        if template not in self.atoms:
+        if template not in self._atoms:
             builder = self.builder
             here, builder.block = builder.block, builder.entry
-            self.atoms[template] = builder.atom(bits, known)
-            builder.append(template, (), (), PURE).results = (self.atoms[template],)
+            self._atoms[template] = builder.atom(bits, known)
+            builder.append(template, (), (), PURE).results = (self._atoms[template],)
             builder.block = here
-        return self.atoms[template]
+        return self._atoms[template]

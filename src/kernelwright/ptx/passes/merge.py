@@ -22,10 +22,15 @@ MOST_CROSSED = 96  # Other accesses that one may move past. It bounds time and r
 Group = dict[int, list[int]]  # For each displacement from a common base, the positions of accesses.
 
 
-def merge_accesses(block: Block, memory: Memory, builder: Builder, widest: int) -> None:
+def merge_accesses(block: Block, memory: Memory, builder: Builder, widest: int) -> bool:
+    """Say whether an obstacle kept some group from merging."""
+    met_obstacle = False
     if sum(op.access is not None and op.access.mergeable for op in block.ops) > 1:
         for effect in (LOAD, STORE):
-            block.ops = _Merger(block.ops, effect, memory, builder, widest).run()
+            merger = _Merger(block.ops, effect, memory, builder, widest)
+            block.ops = merger.run()
+            met_obstacle = met_obstacle or merger.met_obstacle
+    return met_obstacle
 
 
 class _Merger:
@@ -42,6 +47,7 @@ class _Merger:
         self.hazards = [at for at, op in enumerate(self.ops) if op.effect not in harmless]
         self.merged: dict[int, list[Op]] = {}  # What takes the place of each merged access.
         self.refusal = ""
+        self.met_obstacle = False
 
     def run(self) -> list[Op]:
         groups: dict[Hashable, Group] = {}
@@ -108,6 +114,7 @@ class _Merger:
             # One that was merged has itself moved to before the leader, so their order is kept.
             if position not in self.merged and (obstacle := self.memory.obstacle(op, self.ops[position])):
                 self.refusal = f"its neighbour would have to cross {obstacle}"
+                self.met_obstacle = True
                 return False
         return True
 

@@ -18,7 +18,15 @@ from kernelwright.ptx.passes.ranges import exact
 from kernelwright.ptx.ssa.builder import Builder, Remark
 from kernelwright.ptx.ssa.facts import decide
 from kernelwright.ptx.ssa.graph import Block, Op
-from kernelwright.ptx.ssa.values import Atom, Linear, add, alignment, constant, offset, scale, truncate
+from kernelwright.ptx.ssa.values import (
+    Atom,
+    Linear,
+    alignment,
+    offset,
+    scale,
+    substitute,
+    truncate,
+)
 
 NAME = "relayout"
 MOST_ELEMENTS = 64  # For one thread.
@@ -28,10 +36,10 @@ class _Refused(Exception):
     pass
 
 
-def relayout(blocks: list[Block], memory: Memory, builder: Builder) -> bool:
-    """Say whether the kernel was changed."""
-    block, thread = blocks[0], memory.inputs.atoms.get("mov.u32 {0}, %tid.x")
-    if len(blocks) > 1 or thread is None:
+def relayout(block: Block, memory: Memory, builder: Builder) -> bool:
+    """Say whether the block was changed. All threads start with it."""
+    thread = memory.inputs.launch_atom("%tid.x")
+    if block.exit or thread is None:
         return False
     groups = _store_groups(block, thread)
     if not groups:
@@ -93,7 +101,14 @@ class _Layout:
         self.builder = builder
         self.count = len(groups[0])
         self.threads = thread.high + 1
-        self.existing = {_signature(op, op.reads()): op for op in block.ops}
+        self.existing: dict[Hashable, Op] = {}
+        self.repeats: dict[Atom, Linear] = {}  # Results that an earlier operation already has.
+        for op in block.ops:
+            signature = _signature(op, [substitute(value, self.repeats) for value in op.reads()])
+            first = self.existing.setdefault(signature, op)
+            is_repeat = first is not op and not (op.access and memory.writer_of(op))
+            if is_repeat and not any(atom.recipe for atom in op.results):
+                self.repeats.update(zip(op.results, [atom.value for atom in first.results], strict=True))
         # The last element serves as the model, since it has every guard that any has.
         self.model = self._slice([group[-1] for group in groups])
 
@@ -157,10 +172,10 @@ class _Layout:
 
     def _replay(self, index: Linear, anew: bool) -> list[Op]:
         """The accesses of the model for another index: found among those there are, or made anew."""
-        builder, images, accesses = self.builder, {self.thread: index}, []
+        builder, images, accesses = self.builder, self.repeats | {self.thread: index}, []
         for op in self.model:
             builder.step = op.step
-            operands = tuple([_image(value, images) for value in _operands(op)])
+            operands = tuple([substitute(value, images) for value in _operands(op)])
             if len(op.results) == 1 and (recipe := op.results[0].recipe):
                 atom, value = op.results[0], recipe.make(builder, *operands, *recipe.options)
                 is_exact = atom.bits == 1 or atom.quotient
@@ -173,7 +188,7 @@ class _Layout:
                 if not known:
                     raise _Refused("some elements are never computed")
                 operands = operands[: len(op.inputs)]
-            twin = self._copy(op, operands) if anew else self.existing.get(_signature(op, operands))
+            twin = builder.duplicate(op, operands) if anew else self.existing.get(_signature(op, operands))
             if twin is None:
                 raise _Refused("the elements are not all computed alike")
             images.update(zip(op.results, [atom.value for atom in twin.results], strict=True))
@@ -187,17 +202,6 @@ class _Layout:
         addresses = [op.inputs[0] for op in self.model if op.access]
         return len(set(addresses)) < len(addresses)
 
-    def _copy(self, op: Op, operands: tuple[Linear, ...]) -> Op:
-        count = len(op.inputs)
-        twin = self.builder.append(op.template, operands[:count], op.widths, op.effect)
-        twin.access, twin.immediates = op.access, op.immediates
-        if operands[count:]:
-            twin.guard, twin.otherwise = operands[count], operands[count + 1 :]
-        twin.results = tuple([self.builder.atom(atom.bits, (atom.low, atom.high)) for atom in op.results])
-        for atom, original in zip(twin.results, op.results, strict=True):
-            atom.is_data, atom.origin = original.is_data, original.origin
-        return twin
-
 
 def _operands(op: Op) -> tuple[Linear, ...]:
     recipe = op.results[0].recipe if len(op.results) == 1 else None
@@ -207,13 +211,6 @@ def _operands(op: Op) -> tuple[Linear, ...]:
 def _signature(op: Op, operands: Iterable[Linear]) -> Hashable:
     ranges = tuple([(atom.bits, atom.low, atom.high) for atom in op.results])
     return op.template, op.widths, ranges, tuple([truncate(value, 64) for value in operands])
-
-
-def _image(value: Linear, images: dict[Atom, Linear]) -> Linear:
-    image = constant(value.constant)
-    for atom, coefficient in value.terms:
-        image = add(image, images.get(atom, atom.value), coefficient)
-    return image
 
 
 def _are_neighbours(accesses: tuple[Op, ...]) -> bool:

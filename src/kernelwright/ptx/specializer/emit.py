@@ -23,28 +23,34 @@ def _destination(block: Block) -> Block:
 
 class _Emitter:
     def __init__(self, blocks: list[Block], prefix: str) -> None:
-        self.prefix = prefix
-        self.lines: list[str] = []
-        self.registers = RegisterFile(prefix, self.lines, blocks[0])
         reached = {_destination(successor) for block in blocks for successor in block.successors()}
         self.blocks = [block for block in blocks if block in reached or block is blocks[0]]
+        self.registers = RegisterFile(prefix, self.blocks)
         self.labels = {block: f"${prefix}_{number}" for number, block in enumerate(self.blocks)}
-        self.named: set[str] = set()
+        self.named: set[Block] = set()
+        self.lines: list[str] = []  # Those being written.
         self.location = ""
 
     def run(self) -> list[str]:
         registers = self.registers
         for block in self.blocks:
             registers.names.update((atom, registers.new(atom.bits)) for atom in block.joined)
+        # Exits are kept apart, since a later block may still add a sum to an earlier one.
+        exits: dict[Block, list[str]] = {}
         for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
             registers.block, registers.facts = block, block.facts
-            self.lines.append(f"{self.labels[block]}:")
+            self.lines = registers.lines[block]
             self.lines += [f"\t.pragma {pragma};" for pragma in block.pragmas]
             for op in block.ops:
                 self._op(op)
+            self.lines = exits[block] = []
             self._exit(block, following)
-        lines = [line for line in self.lines if line[0] != "$" or line[:-1] in self.named]
-        return [*registers.declarations(), *lines]
+        lines = registers.declarations()
+        for block in self.blocks:
+            lines += (
+                [f"{self.labels[block]}:"] * (block in self.named) + registers.lines[block] + exits[block]
+            )
+        return lines
 
     def _op(self, op: Op) -> None:
         registers = self.registers
@@ -87,7 +93,7 @@ class _Emitter:
 
     def _branch(self, opcode: str, target: Block, following: Block | None) -> None:
         if target is not following:
-            self.named.add(self.labels[target])
+            self.named.add(target)
             self.lines.append(f"\t{opcode} {self.labels[target]};")
 
     def _pass_arguments(self, jump: Jump) -> None:

@@ -25,7 +25,6 @@ from kernelwright.ptx.ssa.values import ZERO, Linear, constant
 # Loops are evaluated more than once. These bound the total, in steps and in passes over the entry.
 SPARE_WORK = 30_000
 MOST_PASSES = 24
-MOST_THREADED_PATHS = 8
 
 
 class Path(NamedTuple):
@@ -53,7 +52,8 @@ class Evaluator:
         self._placed: dict[Block, None] = {}  # In the order of the output.
         self._work_left = SPARE_WORK + MOST_PASSES * program.size
 
-    def run(self) -> list[Block]:
+    def run(self, condition: Linear | None) -> list[Block]:
+        """With a condition, the program is run twice: for the threads that meet it, and for the rest."""
         program = self.program
         values = [ZERO] * len(program.widths)  # A register that was never written may hold anything.
         for register, value in program.literals.items():
@@ -62,8 +62,11 @@ class Evaluator:
             values[register] = UNREAD
         first = program.body[0]
         assert isinstance(first, Node)
-        self.waiting[first] = [Path(self.builder.entry, values)]
-        self._region(program.body)
+        start = Path(self.builder.entry, values)
+        self._placed[start.block] = None
+        for path in self._fork(start, condition) if condition else (start,):
+            self.waiting[first] = [path]
+            self._region(program.body)
         return fuse_chains(list(self._placed))
 
     def iterate(self, loop: Loop, paths: list[Path]) -> list[Path]:
@@ -124,11 +127,8 @@ class Evaluator:
             paths = self.waiting.pop(node, None)
             if paths and isinstance(item, Loop):
                 self._loop(item, self.join(paths, node.live))
-            elif paths:
-                if node.only_tests and 1 < len(paths) <= MOST_THREADED_PATHS:
-                    paths = [path for path in paths if not self._thread(node, path)]
-                if paths:
-                    self._node(node, self.join(paths, node.live))
+            elif paths and not (node.only_tests and len(paths) == 2 and self._thread(node, paths)):
+                self._node(node, self.join(paths, node.live))
 
     def _loop(self, loop: Loop, path: Path) -> None:
         self._placed[path.block] = None
@@ -139,17 +139,20 @@ class Evaluator:
         if not unroll.unroll(self, loop, path, guess.trips):
             induction.keep_loop(self, loop, path, guess)
 
-    def _thread(self, node: Node, path: Path) -> bool:
-        """Take a path straight through a test that it decides, so that it need not meet the others.
+    def _thread(self, node: Node, paths: list[Path]) -> bool:
+        """Take paths straight through a test that each decides, so that they need not meet.
 
         Four guards of four neighbouring elements thus become one guard of one block.
         """
-        values, remarks = list(path.values), len(self.builder.remarks)
-        self._steps(node, Path(path.block, values))
-        if node.condition is not None and decide(values[node.condition], path.block.facts) is None:
-            del self.builder.remarks[remarks:]
-            return False
-        self._leave(node, Path(path.block, values), "wherever an earlier test has decided it")
+        remarks = len(self.builder.remarks)
+        ahead = [Path(path.block, list(path.values)) for path in paths]
+        for path in ahead:
+            self._steps(node, path)
+            if node.condition is not None and decide(path.values[node.condition], path.block.facts) is None:
+                del self.builder.remarks[remarks:]
+                return False
+        for path in ahead:
+            self._leave(node, path, "since an earlier test decides it")
         return True
 
     def _node(self, node: Node, path: Path) -> None:
@@ -179,8 +182,12 @@ class Evaluator:
             self.builder.remark(ranges.NAME, f"the branch is removed {where}".rstrip())
             self.waiting.setdefault(node.successors[0 if known else 1], []).append(path)
             return
+        for successor, side in zip(node.successors, self._fork(path, predicate), strict=True):
+            self.waiting.setdefault(successor, []).append(side)
+
+    def _fork(self, path: Path, predicate: Linear) -> tuple[Path, Path]:
+        block, values = path
         taken = self.builder.new_block(block.dominators, assume(block.facts, predicate))
         skipped = self.builder.new_block(block.dominators, assume_not(block.facts, predicate))
         block.exit = Branch(predicate, taken, skipped)
-        self.waiting.setdefault(node.successors[0], []).append(Path(taken, list(values)))
-        self.waiting.setdefault(node.successors[1], []).append(Path(skipped, values))
+        return Path(taken, list(values)), Path(skipped, values)

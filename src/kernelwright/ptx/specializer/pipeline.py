@@ -7,30 +7,47 @@ from typing import NamedTuple
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.ptx.flow.lower import lower
 from kernelwright.ptx.flow.program import Program, Unsupported
-from kernelwright.ptx.passes import dead_code, inline, merge, noncoherent, relayout, reuse, unroll
+from kernelwright.ptx.passes import (
+    dead_code,
+    edge,
+    inline,
+    merge,
+    noncoherent,
+    relayout,
+    reuse,
+    unroll,
+    versioning,
+)
 from kernelwright.ptx.passes.aliasing import Memory
 from kernelwright.ptx.passes.constants import Inputs
-from kernelwright.ptx.specializer import pressure
 from kernelwright.ptx.specializer.assumptions import Assumptions, Reliance, Settings
+from kernelwright.ptx.specializer.budget import RegisterBudget
 from kernelwright.ptx.specializer.emit import emit
 from kernelwright.ptx.specializer.evaluator import Evaluator
+from kernelwright.ptx.specializer.pressure import pressure_of_lines
 from kernelwright.ptx.ssa.builder import Builder, Remark
-from kernelwright.ptx.ssa.graph import Block, all_ops
+from kernelwright.ptx.ssa.graph import Block, Branch, renumber
 from kernelwright.ptx.syntax import Module
 
-OPTIONAL_PASSES = (inline.NAME, unroll.NAME, relayout.NAME, reuse.NAME, merge.NAME, noncoherent.NAME)
+OPTIONAL_PASSES = tuple(
+    module.NAME for module in (inline, unroll, edge, relayout, noncoherent, reuse, merge, versioning)
+)
 
 # What is given up, in turn, while the result needs too many registers.
-_RETREATS = ((), (reuse.NAME,), (unroll.NAME, inline.NAME), (relayout.NAME, merge.NAME))
-# With fewer loaded words than this, ptxas cannot reach 64 registers by starting loads early.
-_FEW_LOADED_WORDS = 32
+_RETREATS = ((reuse.NAME,), (unroll.NAME, inline.NAME), (relayout.NAME, merge.NAME))
 
 
 class Body(NamedTuple):
     lines: list[str]
+    directives: tuple[str, ...]  # To add to the entry's own.
     reliance: Reliance
     remarks: list[Remark]
-    register_cap: int | None = None  # For `.maxnreg`.
+
+
+class _Attempt(NamedTuple):
+    blocks: list[Block]
+    inputs: Inputs
+    remarks: list[Remark]
 
 
 class Optimizer:
@@ -41,8 +58,8 @@ class Optimizer:
         self.entry = module.entry(name)
         self.prefix = _unused_prefix(module.source.text)
         self.widest = 32 if module.architecture >= 100 and module.version >= (8, 8) else 16
+        self._budget = RegisterBudget(self.entry)
         self._programs: dict[bool, Program | Unsupported] = {}
-        self._pressure: int | None = None
 
     def program(self, inlining: bool = True) -> Program:
         if inlining not in self._programs:
@@ -59,63 +76,77 @@ class Optimizer:
     def optimize(self, assumptions: Assumptions, settings: Settings) -> Body:
         """Raises `Unsupported` if the entry must stay as it is."""
         settings = settings._replace(widest=self.widest)
-        own_limit = pressure.register_limit(self.entry, None)
-        limit = min(settings.max_registers or own_limit, self._launch_limit(assumptions, settings))
         retreats: list[Remark] = []
-        for given_up in _RETREATS:
-            settings = settings._replace(disabled=settings.disabled.union(given_up))
+        while True:
             with CollectorPaused():
-                blocks, body = self._attempt(assumptions, settings)
-            needed = pressure.pressure_of_lines(body.lines, self.prefix)
-            if needed + pressure.MARGIN <= limit or needed <= min(self._original_pressure(), pressure.FEW):
-                loaded = sum(atom.bits for op in all_ops(blocks) if op.access for atom in op.results) // 32
-                may_grow = limit < own_limit and max(needed, loaded) >= _FEW_LOADED_WORDS
-                return body._replace(
-                    remarks=body.remarks + retreats, register_cap=limit if may_grow else None
-                )
-            reason = f"the result needs about {needed + pressure.MARGIN} registers, and may have {limit}"
-            retreats = [
-                Remark("registers", False, self.entry.item.start, f"some passes are left out: {reason}")
+                program = self.program(inline.NAME not in settings.disabled)
+                blocks, inputs, remarks = self._best_attempt(program, assumptions, settings)
+                lines = emit(blocks, self.prefix)
+            needed = pressure_of_lines(lines, self.prefix)
+            reason = self._budget.excess(needed, assumptions.block, settings)
+            if reason is None:
+                pinned = [f"\t.reg .{register.type} {register.name};" for register in program.pinned.values()]
+                directives = self._budget.directives(needed, blocks, assumptions.block, settings)
+                return Body(pinned + lines, directives, inputs.reliance, remarks + retreats)
+            applied = {remark.name for remark in remarks if remark.applied} - settings.disabled
+            given_up = next((names for names in _RETREATS if applied.intersection(names)), None)
+            if given_up is None:
+                raise Unsupported(reason, self.entry.item.start)
+            settings = settings._replace(disabled=settings.disabled.union(given_up))
+            retreats += [
+                Remark(name, False, self.entry.item.start, reason) for name in given_up if name in applied
             ]
-        raise Unsupported(reason, self.entry.item.start)
 
-    def _launch_limit(self, assumptions: Assumptions, settings: Settings) -> int:
-        """A kernel must stay small enough for each block that it could be launched with before."""
-        is_declared = self.entry.sizes("reqntid") or self.entry.sizes("maxntid")
-        if is_declared or (assumptions.block and not settings.guarded):
-            return pressure.register_limit(self.entry, assumptions.block)
-        limit = pressure.register_limit(self.entry, assumptions.block)
-        fits_any_block = self._original_pressure() + pressure.MARGIN <= pressure.FOR_ANY_BLOCK
-        return min(limit, pressure.FOR_ANY_BLOCK) if fits_any_block else limit
+    def _best_attempt(self, program: Program, assumptions: Assumptions, settings: Settings) -> _Attempt:
+        whole = self._attempt(program, assumptions, settings, split=False)
+        if edge.NAME not in settings.disabled and edge.may_pay(*whole):
+            split = self._attempt(program, assumptions, settings, split=True)
+            if edge.has_paid(whole.remarks, split.remarks):
+                return split
+        return whole
 
-    def _original_pressure(self) -> int:
-        if self._pressure is None:
-            self._pressure = pressure.pressure_of_entry(self.entry)
-        return self._pressure
-
-    def _attempt(self, assumptions: Assumptions, settings: Settings) -> tuple[list[Block], Body]:
-        program = self.program(inline.NAME not in settings.disabled)
+    def _attempt(
+        self, program: Program, assumptions: Assumptions, settings: Settings, split: bool
+    ) -> _Attempt:
         builder = Builder()
+        builder.step.offset = self.entry.item.start
         builder.remarks += [
             Remark(inline.NAME, True, at, f"`{name}` is inlined") for at, name in program.inlined
         ]
         inputs = Inputs(builder, self.entry, assumptions, settings.widest)
-        blocks = Evaluator(program, builder, inputs, settings).run()
+        condition = edge.is_interior(builder, inputs) if split else None
+        blocks = Evaluator(program, builder, inputs, settings).run(condition)
         dead_code.remove_dead_code(blocks)
         memory = Memory(blocks, inputs, settings.guarded)
-        if relayout.NAME not in settings.disabled and relayout.relayout(blocks, memory, builder):
+        start = blocks[0].exit.taken if split and isinstance(blocks[0].exit, Branch) else blocks[0]
+        if relayout.NAME not in settings.disabled and relayout.relayout(start, memory, builder):
             dead_code.remove_dead_code(blocks)
             memory = Memory(blocks, inputs, settings.guarded)
         if noncoherent.NAME not in settings.disabled and self.module.architecture >= 32:
             noncoherent.mark_noncoherent(blocks, memory, builder)
-        for block in blocks:
-            if reuse.NAME not in settings.disabled:
-                reuse.reuse_loads(block, memory, builder)
-            if merge.NAME not in settings.disabled:
-                merge.merge_accesses(block, memory, builder, settings.widest)
-        lines = emit(blocks, self.prefix)
-        pinned = [f"\t.reg .{register.type} {register.name};" for register in program.pinned.values()]
-        return blocks, Body(pinned + lines, inputs.reliance, builder.remarks)
+        return _Attempt(_with_fewer_accesses(blocks, memory, builder, settings), inputs, builder.remarks)
+
+
+def _with_fewer_accesses(
+    blocks: list[Block], memory: Memory, builder: Builder, settings: Settings
+) -> list[Block]:
+    result = list(blocks)
+    for block in blocks:
+        if reuse.NAME not in settings.disabled:
+            reuse.reuse_loads(block, memory, builder)
+        if merge.NAME in settings.disabled:
+            continue
+        met_obstacle = merge.merge_accesses(block, memory, builder, settings.widest)
+        if (
+            met_obstacle
+            and versioning.NAME not in settings.disabled
+            and len(result) < len(blocks) + versioning.MOST_BLOCKS
+        ):
+            following = result.index(block) + 1
+            result[following:following] = versioning.version(block, result, memory, builder, settings.widest)
+    if len(result) > len(blocks):
+        renumber(result)
+    return result
 
 
 def _unused_prefix(text: str) -> str:

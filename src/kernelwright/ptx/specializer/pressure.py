@@ -1,91 +1,103 @@
-"""Estimates how many registers a body needs, so that a rewrite does not make a kernel spill.
-
-A register counts from its first mention to its last, and through any loop that it enters alive.
-"""
+"""Estimates how many registers a body needs, so that a rewrite does not make a kernel spill."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from itertools import accumulate
-from math import prod
 from typing import NamedTuple
 
-from kernelwright.ptx.specializer.assumptions import Sizes
-from kernelwright.ptx.syntax import TYPE_BITS, Function, Instruction, Label, registers_in
+from kernelwright.ptx.syntax import TYPE_BITS, Address, Function, Instruction, Label, Operand, registers_in
 
-MOST_PER_THREAD = 255
-PER_MULTIPROCESSOR = 65536
-FOR_ANY_BLOCK = 64  # With more, a block of 1,024 threads cannot be launched.
-# ptxas needs more than is live: for its own use, for aligned pairs and quads, and inside `div` and the like.
-MARGIN = 16
-FEW = 12  # So many fit whatever the limit.
-
-_WORDS = {"p": 0, "h": 1, "r": 1, "d": 2}
+_WORDS = {"h": 1, "r": 1, "d": 2}
 
 
-class Row(NamedTuple):
-    registers: Iterable[tuple[str, int]]  # Each with its size in words.
-    label: str = ""
-    target: str = ""
+class _Stretch(NamedTuple):
+    """Instructions with one way in and out, each as the masks of what it writes and reads."""
+
+    label: str
+    instructions: list[tuple[int, int]]
+    targets: list[str]  # The empty name stands for the next stretch.
+
+
+class _Code:
+    """A body reduced to its use of registers. Each 32-bit word of a register has a bit in a mask."""
+
+    def __init__(self) -> None:
+        self.masks: dict[str, int] = {}
+        self.words = 0
+        self.stretches = [_Stretch("", [], [""])]
+
+    def mask(self, name: str, words: int) -> int:
+        if name not in self.masks:
+            self.masks[name] = (1 << words) - 1 << self.words
+            self.words += words
+        return self.masks[name]
+
+    def label(self, name: str) -> None:
+        self.stretches.append(_Stretch(name, [], [""]))
+
+    def leave(self, target: str | None, is_guarded: bool) -> None:
+        self.stretches[-1].targets[:] = [""] * is_guarded + ([target] if target else [])
+        self.label("")
+
+    def add(self, first: int, others: int, writes_first: bool) -> None:
+        self.stretches[-1].instructions.append((first, others) if writes_first else (0, first | others))
+
+    def most_live(self) -> int:
+        places = {stretch.label: place for place, stretch in enumerate(self.stretches)}
+        live_in = [0] * (len(self.stretches) + 1)
+        most = 0
+        for _ in range(3 if self._has_loop(places) else 1):  # Each pass carries liveness round one more loop.
+            for place, stretch in reversed(list(enumerate(self.stretches))):
+                live = 0
+                for target in stretch.targets:
+                    live |= live_in[places.get(target, -1) if target else place + 1]
+                for written, read in reversed(stretch.instructions):
+                    live = live & ~written | read
+                    most = max(most, live.bit_count())
+                live_in[place] = live
+        return most
+
+    def _has_loop(self, places: dict[str, int]) -> bool:
+        stretches = enumerate(self.stretches)
+        return any(name and places.get(name, at + 1) <= at for at, one in stretches for name in one.targets)
 
 
 def pressure_of_entry(entry: Function) -> int:
-    rows = []
+    code = _Code()
+
+    def mask(operands: tuple[Operand, ...]) -> int:
+        named = {register for operand in operands for register in registers_in(operand)}
+        return sum(code.mask(name, (TYPE_BITS.get(kind, 128) + 16) // 32) for name, kind in named)
+
     for statement in entry.body:
         if isinstance(statement, Label):
-            rows.append(Row((), label=statement.name))
-        elif isinstance(statement, Instruction) and statement.opcode == "bra" and statement.operands:
-            rows.append(Row((), target=str(statement.operands[0])))
+            code.label(statement.name)
         elif isinstance(statement, Instruction):
-            named = [register for operand in statement.operands for register in registers_in(operand)]
-            rows.append(Row([(name, (TYPE_BITS.get(kind, 128) + 16) // 32) for name, kind in named]))
-    return _pressure(rows)
+            operands, is_guarded = statement.operands, statement.guard is not None
+            if statement.opcode in ("bra", "ret", "exit"):
+                code.leave(str(operands[0]) if operands else None, is_guarded)
+            elif operands:
+                writes_first = not is_guarded and not isinstance(operands[0], Address)
+                code.add(mask(operands[:1]), mask(operands[1:]), writes_first)
+    return code.most_live()
 
 
 def pressure_of_lines(lines: list[str], prefix: str) -> int:
-    pattern = re.compile(rf"%{prefix}([hrd])(\d+)")
-    rows = []
+    """For what `emit` has written."""
+    code, pattern = _Code(), re.compile(rf"%{prefix}([hrd]\d+)")
+
+    def mask(text: str) -> int:
+        found = 0
+        for name in pattern.findall(text):
+            found |= code.mask(name, _WORDS[name[0]])
+        return found
+
     for line in lines:
         if line[0] == "$":
-            rows.append(Row((), label=line[:-1]))
-        elif "bra" in line:
-            rows.append(Row((), target=line[:-1].rpartition(" ")[2]))
+            code.label(line[:-1])
+        elif line == "\tret;" or f" ${prefix}_" in line:
+            code.leave(line[line.index("$") : -1] if "$" in line else None, line[1] == "@")
         else:
-            rows.append(Row([(kind + number, _WORDS[kind]) for kind, number in pattern.findall(line)]))
-    return _pressure(rows)
-
-
-def _pressure(rows: list[Row]) -> int:
-    spans: dict[tuple[str, int], list[int]] = {}
-    labels: dict[str, int] = {}
-    loops: dict[int, int] = {}
-    for position, row in enumerate(rows):
-        for register in row.registers:
-            spans.setdefault(register, [position, position])[1] = position
-        if row.label:
-            labels[row.label] = position
-        elif row.target in labels:
-            loops[labels[row.target]] = position
-    changes = [0] * (len(rows) + 1)
-    for (_, words), (first, last) in spans.items():
-        for start, end in loops.items():
-            if first < start <= last < end:
-                last = end
-        changes[first] += words
-        changes[last] -= words
-    return max(accumulate(changes))
-
-
-def register_limit(entry: Function, block: Sizes | None) -> int:
-    """The most registers that ptxas may use, or that a launch with this block can have."""
-    numbers = {
-        item.name: int(item.arguments) for item in entry.directives if item.arguments.strip().isdecimal()
-    }
-    sizes = entry.sizes("reqntid") or entry.sizes("maxntid") or block
-    limit = min(MOST_PER_THREAD, numbers.get("maxnreg", MOST_PER_THREAD))
-    if sizes is None:
-        return limit
-    # Registers are handed out by the warp, eight at a time, in four equal parts of the file.
-    warps = -(-max(1, prod(sizes)) // 32) * max(1, numbers.get("minnctapersm", 1))
-    return min(limit, PER_MULTIPROCESSOR // ((warps + -warps % 4) * 32) // 8 * 8)
+            first, _, others = line.partition("}, " if "}, " in line else ",")
+            code.add(mask(first), mask(others), line[1] != "@" and "[" not in first)
+    return code.most_live()

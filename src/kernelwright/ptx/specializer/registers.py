@@ -11,12 +11,13 @@ _MOST_DISPLACEMENT = (1 << 31) - 1
 
 
 class RegisterFile:
-    """Names registers as `%` + `prefix` + class + number, and appends instructions to `lines`."""
+    """Names registers as `%` + `prefix` + class + number, and appends instructions to `block`'s lines."""
 
-    def __init__(self, prefix: str, lines: list[str], block: Block) -> None:
+    def __init__(self, prefix: str, blocks: list[Block]) -> None:
         self.prefix = prefix
-        self.lines = lines
-        self.block = block
+        self.lines: dict[Block, list[str]] = {block: [] for block in blocks}
+        self.block = blocks[0]
+        self._homes = _homes(blocks)
         self.facts: Facts = NO_FACTS
         self.counts = dict.fromkeys(CLASSES, 0)
         self.names: dict[Atom, str] = {}
@@ -60,9 +61,16 @@ class RegisterFile:
         for block, name in earlier[-4:]:
             if block.dominates(self.block):
                 return name
+        home = None if value.constant else self._homes.get((terms, bits))
+        if home and home is not self.block and home.dominates(self.block):
+            here = self.block, self.facts
+            self.block, self.facts = home, home.facts
+            name = self.register(value, bits)
+            self.block, self.facts = here
+            return name
         opcode, *operands = self._instruction(value, bits)
         name = self.new(bits)
-        self.lines.append(f"\t{opcode} {name}, {', '.join(operands)};")
+        self.lines[self.block].append(f"\t{opcode} {name}, {', '.join(operands)};")
         earlier.append((self.block, name))
         return name
 
@@ -118,3 +126,20 @@ class RegisterFile:
         """`s` or `u` if a 32-bit register of that kind can hold the value."""
         low, high = bounds(value, self.facts)
         return "" if not fits(low, high, 32) else "u" if high >> 31 > 0 else "s"
+
+
+def _homes(blocks: list[Block]) -> dict[tuple[Terms, int], Block]:
+    """For each sum that operations use, the last block that dominates them all, where it is computed once."""
+    if len(blocks) == 1:
+        return {}
+    by_number = {block.number: block for block in blocks}
+    written = sum(1 << number for number in by_number)
+    dominators: dict[tuple[Terms, int], int] = {}
+    for block in blocks:
+        for op in block.ops:
+            for value, bits in zip(op.inputs, op.widths, strict=True):
+                if value.terms:
+                    dominators[value.terms, bits] = (
+                        dominators.get((value.terms, bits), written) & block.dominators
+                    )
+    return {key: by_number[common.bit_length() - 1] for key, common in dominators.items()}

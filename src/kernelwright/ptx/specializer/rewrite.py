@@ -42,14 +42,7 @@ def rewrite(optimizer: Optimizer, assumptions: Assumptions, settings: Settings) 
     else:
         has_sections = any(item.kind == "section" for item in optimizer.module.items)
         text = _alone(entry, body, has_sections)
-    directives = []
-    has_own_block = entry.sizes("reqntid") or entry.sizes("maxntid")
-    if assumptions.block and not settings.guarded and not has_own_block:
-        # A launch with another block now fails, and ptxas keeps to the registers that this one allows.
-        directives.append(".reqntid {}, {}, {}".format(*assumptions.block))
-    if body.register_cap and not directives and all(item.name != "maxnreg" for item in entry.directives):
-        directives.append(f".maxnreg {body.register_cap}")
-    return Rewritten(text, tuple(directives), body.reliance, body.remarks)
+    return Rewritten(text, body.directives, body.reliance, body.remarks)
 
 
 def entry_text(entry: Function, rewritten: Rewritten, kept: Sequence[int] | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from math import prod
@@ -20,6 +21,7 @@ from kernelwright.ptx.specializer.pipeline import Optimizer
 from kernelwright.ptx.specializer.rewrite import entry_text, rewrite
 from kernelwright.ptx.specializer.specialization import checked_settings
 from kernelwright.ptx.syntax import Module, Variable, print_module, read_module
+from kernelwright.ptx.syntax.tokens import blank_comments
 
 Dimensions = int | Sequence[int]
 
@@ -174,10 +176,15 @@ def _surroundings(optimizer: Optimizer) -> list[str]:
     """The module before and after the entry, without other entries: the driver would compile them all."""
     module, own = optimizer.module, optimizer.entry.item
     others = [item for item in module.definitions.values() if item.kind == "entry" and item != own]
-    marker = "\0entry\0"
-    text = print_module(module, {**dict.fromkeys(others, ""), own: marker})
-    own_text = module.source.text[own.start : own.end]
-    # Debug sections name the entries' labels.
-    if any(item.kind == "section" for item in module.items) or any(i.name in text + own_text for i in others):
-        return [module.source.text[: own.start], module.source.text[own.end :]]
-    return text.rsplit(marker, 1)
+    text = module.source.text
+    whole = [text[: own.start], text[own.end :]]
+    if not others or any(
+        item.kind == "section" for item in module.items
+    ):  # Debug sections name their labels.
+        return whole
+    rest = print_module(module, dict.fromkeys(others, ""))
+    names = set(re.findall(r"[\w$]+", blank_comments(rest)))
+    if any(item.name in names for item in others):
+        return whole
+    start = own.start - sum(item.end - item.start for item in others if item.start < own.start)
+    return [rest[:start], rest[start + own.end - own.start :]]

@@ -107,7 +107,7 @@ def specialize(
     if verify:
         from kernelwright.ptx.specializer.proof import prove
 
-        prove(result, max_registers)
+        return result._replace(warnings=result.warnings + prove(result, max_registers))
     return result
 
 

@@ -59,6 +59,18 @@ class Builder:
         block.ops.append(op)
         return op
 
+    def duplicate(self, op: Op, reads: tuple[Linear, ...]) -> Op:
+        """The same operation with new results, on other values in the place of `op.reads()`."""
+        count, self.step = len(op.inputs), op.step
+        twin = self.append(op.template, reads[:count], op.widths, op.effect)
+        twin.access, twin.immediates = op.access, op.immediates
+        if reads[count:]:
+            twin.guard, twin.otherwise = reads[count], reads[count + 1 :]
+        twin.results = tuple([self.atom(atom.bits, (atom.low, atom.high)) for atom in op.results])
+        for atom, original in zip(twin.results, op.results, strict=True):
+            atom.is_data, atom.origin = original.is_data, original.origin
+        return twin
+
     def recall(self, key: Hashable) -> tuple[Atom, ...]:
         """The results remembered under `key` in a block that dominates this one, or none."""
         for results in reversed(self._computed.get(key, ())):

@@ -120,3 +120,12 @@ def fuse_chains(blocks: list[Block]) -> list[Block]:
             block.exit = target.exit
             absorbed.add(target)
     return [block for block in blocks if block not in absorbed]
+
+
+def renumber(blocks: list[Block]) -> None:
+    """Work out the dominators again. Only edges that close a loop lead to an earlier block."""
+    common: dict[Block, int] = {}
+    for number, block in enumerate(blocks):
+        block.number, block.dominators = number, common.get(block, 0) | 1 << number
+        for successor in block.successors():
+            common[successor] = common.get(successor, -1) & block.dominators

@@ -147,6 +147,13 @@ def scale(value: Linear, factor: int) -> Linear:
     return Linear(terms, value.constant * factor)
 
 
+def substitute(value: Linear, images: dict[Atom, Linear]) -> Linear:
+    image = constant(value.constant)
+    for atom, coefficient in value.terms:
+        image = add(image, images.get(atom, atom.value), coefficient)
+    return image
+
+
 def negation(predicate: Linear) -> Linear:
     return add(ONE, predicate, -1)
 
@@ -191,9 +198,3 @@ def origin_of(value: Linear) -> int | None:
                 return MIXED
             origin = atom.origin
     return origin
-
-
-def sole_atom(value: Linear) -> Atom | None:
-    if len(value.terms) == 1 and value.terms[0][1] == 1 and not value.constant:
-        return value.terms[0][0]
-    return None
