@@ -162,14 +162,12 @@ class CallFinder:
         outline = self.source.outline
         floor = max(self.done, offset - _ENCLOSING_REACH)
         before = outline.text[floor:offset]
-        if before.rstrip().endswith(("}", ";", "#endif", "#else")) and not before.rstrip().endswith("\\"):
+        if before.count("(") <= before.count(")") and not before.rstrip().endswith(("(", ",")):
             return offset, name
         depth = 0
-        for mark in re.finditer(r"[;{})]|\((?:\s*(\w+))?", before[::-1]):
+        for mark in re.finditer(r"\)|\((?:\s*(\w+))?", before[::-1]):
             if not outline.is_code(offset - 1 - mark.start()):
                 continue
-            if mark[0] in ";{}":
-                break
             depth += 1 if mark[0] == ")" else -1
             if depth < 0:
                 depth, start, caller = 0, offset - mark.end(), (mark[1] or "")[::-1]

@@ -17,13 +17,13 @@ class IncludeResolver:
     def __init__(
         self, root: str, files: Iterable[str], folders: Sequence[str], exists: Callable[[str], bool]
     ) -> None:
-        self._root = root.rstrip("/") + "/"
+        """`files` are the tree's; `exists` answers for any other path."""
         self._files = set(files)
         self._folders = [folder.rstrip("/") + "/" for folder in [*folders, root]]
-        self._exists_outside = exists
+        self._exists_unlisted = exists
         self._by_folder: dict[str, dict[str, str | None]] = {}
         self._anywhere: dict[str, list[str]] = {}
-        parts = self._root.split("/")[:-1]
+        parts = root.rstrip("/").split("/")
         self._above = [("/".join(parts[:i]) + "/", parts[i] + "/") for i in range(len(parts) - 1, 0, -1)]
 
     @cached_property
@@ -47,13 +47,9 @@ class IncludeResolver:
 
     def _resolve(self, folder: str, include: str) -> str | None:
         if include[0] == '"':
-            beside = f"{folder}/{include[1:]}"
-            if beside in self._files:
+            beside = _normal(f"{folder}/{include[1:]}")
+            if self._exists(beside):
                 return beside
-            if "./" in include or not beside.startswith(self._root):
-                beside = _normal(beside)
-                if self._exists(beside):
-                    return beside
         found = self._anywhere.get(include)
         if found is None:
             found = self._anywhere[include] = self._search(include)
@@ -62,7 +58,7 @@ class IncludeResolver:
         return found[0] if found else None
 
     def _exists(self, path: str) -> bool:
-        return path in self._files or (not path.startswith(self._root) and self._exists_outside(path))
+        return path in self._files or self._exists_unlisted(path)
 
     def _search(self, include: str) -> list[str]:
         name = include[1:].replace("\\", "/")

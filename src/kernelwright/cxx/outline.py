@@ -88,7 +88,7 @@ def skim(text: str) -> tuple[list[str], bool]:
 
 
 class Outline:
-    """`faults` holds the offset and description of each conditional directive that has no partner."""
+    """`faults` holds the offset and description of each directive or comment that lacks its other end."""
 
     __slots__ = ("_hidden", "_last_position", "_plain", "_scanned", "_starts", "directives", "faults", "text")
 
@@ -122,6 +122,8 @@ class Outline:
                 start = match.start(kind)
                 if kind == "directive" and self._begins_line(start):
                     self._add_directive(start, position)
+                elif position == len(text) and text.startswith("/*", start) and "*/" not in text[start + 2 :]:
+                    self.faults.append((start, "the comment never closes"))
                 self._hidden += start, position
         self._scanned = position
 

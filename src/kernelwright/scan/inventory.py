@@ -34,6 +34,22 @@ def read_inventory(
     of headers. `dialects` narrows the frameworks, all by default. A registration that cannot be
     read is an error among the result's diagnostics; only an unreadable `root` raises `InputError`.
     """
+    return read_tree(
+        root, profile=profile, define=define, include=include, dialects=dialects, jobs=jobs, cache=cache
+    )[0]
+
+
+def read_tree(
+    root: StrPath,
+    *,
+    profile: Profile | StrPath | None = None,
+    define: Iterable[str] = (),
+    include: Iterable[StrPath] = (),
+    dialects: Iterable[StrPath | Dialect] | None = None,
+    jobs: int | None = None,
+    cache: bool = True,
+) -> tuple[Inventory, Tree]:
+    """`read_inventory`, and the tree too, for a view that goes back to the sources."""
     build = select_build(profile, define)
     chosen = select_dialects(dialects)
     folders = [os.path.abspath(folder) for folder in include]
@@ -44,10 +60,11 @@ def read_inventory(
         sources = Sources(os.fspath(root), folders, jobs)
         key = repr((sources.root, os.path.abspath(root), build, folders, [*map(_identity, chosen)]))
         sources.refresh(store.load(key) if cache else store.Memory())
-        inventory = _collect(Tree(sources, chosen, build), sources, chosen)
+        tree = Tree(sources, chosen, build)
+        inventory = _collect(tree, sources, chosen)
         if cache and sources.changed:
             store.save(key, sources.memory)
-    return inventory
+    return inventory, tree
 
 
 def _identity(dialect: Dialect) -> object:

@@ -108,7 +108,7 @@ class _FileReader:
             self._read_functions(keywords)
         if uses and (mark := outline.template_mark()) is not None:
             return self._as_template(mark)
-        if uses:
+        if suspects:
             self.found += [
                 error("syntax-error", text, self.span(start)) for start, text in outline.faults[:5]
             ]

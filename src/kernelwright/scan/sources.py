@@ -10,7 +10,7 @@ from kernelwright.core.inputs import depend_on_stamp
 from kernelwright.core.stamps import MISSING, Stamp
 from kernelwright.cxx.includes import IncludeResolver
 from kernelwright.cxx.outline import Outline, skim
-from kernelwright.scan.files import HEADER_ENDINGS, list_sources, read_text
+from kernelwright.scan.files import HEADER_ENDINGS, SOURCE_ENDINGS, list_sources, read_text
 from kernelwright.scan.store import Memory, Summary
 from kernelwright.scan.workers import map_in_workers, worker_count
 
@@ -23,8 +23,8 @@ class Sources:
     def __init__(self, root: str, include: Sequence[str], jobs: int | None) -> None:
         self.root = root
         self.jobs = jobs
-        self._absolute_root = _absolute(root)
-        self._include = [_absolute(folder) for folder in include]
+        self._inside = _absolute(root).rstrip("/") + "/"
+        self._include = tuple(_absolute(folder).rstrip("/") + "/" for folder in include)
         if os.path.isfile(root):
             self.folder, name = os.path.split(root)
             self.files, self.faults = [name], list[Diagnostic]()
@@ -73,7 +73,7 @@ class Sources:
 
     @cached_property
     def _resolver(self) -> IncludeResolver:
-        return IncludeResolver(self._absolute_root, self.paths, self._include, self._exists_outside)
+        return IncludeResolver(self._inside, self.paths, self._include, self._exists_unlisted)
 
     def resolve(self, path: str, include: str) -> str | None:
         return self._resolver.resolve(path.rpartition("/")[0], include)
@@ -82,7 +82,10 @@ class Sources:
         names = self.memory.summaries[path].includes.splitlines()
         return self._resolver.resolve_all(path.rpartition("/")[0], names)
 
-    def _exists_outside(self, path: str) -> bool:
+    def _exists_unlisted(self, path: str) -> bool:
+        in_tree = path.startswith(self._inside) and not path.startswith(self._include)
+        if in_tree and path.endswith(SOURCE_ENDINGS):
+            return False  # It would have been listed.
         if path not in self._sought:
             self._sought[path] = depend_on_stamp(path)
         return self._sought[path] != MISSING and os.path.isfile(path)
@@ -150,7 +153,7 @@ class Sources:
     def _find_headers(self) -> None:
         summaries = self.memory.summaries
         included = {path: self.included_paths(path) for path in self.paths}
-        headers = {header for paths in included.values() for header in paths}
+        headers = {path for path in self.paths if path.endswith(HEADER_ENDINGS)}.union(*included.values())
         pending = sorted(headers - included.keys())
         while pending:
             path = pending.pop()

@@ -22,8 +22,10 @@ class Memory:
 
     def __init__(self) -> None:
         self.files: list[str] = []
-        self.summaries: dict[str, Summary] = {}  # Of those, and of each file sought outside the root.
-        self.headers: dict[str, list[str]] = {}  # Each included file, and the files that it includes.
+        self.summaries: dict[str, Summary] = {}  # Of those, and of each file sought that is not one.
+        self.headers: dict[
+            str, list[str]
+        ] = {}  # Each header or included file, and the files that it includes.
         self.findings: dict[str, bytes] = {}
         self.declarations: dict[str, dict[str, bytes]] = {}  # Then by the name that was asked for.
         self.followers: set[str] = set()  # Files that were read with a macro followed into a header.

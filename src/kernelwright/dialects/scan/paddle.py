@@ -43,3 +43,11 @@ STRINGS_PREFIX = "strings_"  # These kernels' "every dtype" includes strings.
 EVERY_BACKEND = ("CPU", "GPU", "XPU", "Custom")
 # A KPS kernel is a GPU kernel, except in builds that define this.
 KPS_ON_XPU = "PADDLE_WITH_XPU_KP"
+
+# What is true of every real build. Checks report nothing that only another combination would show.
+POSSIBLE_BUILDS = (
+    "!(defined(PADDLE_WITH_HIP) && (defined(PADDLE_WITH_CUDA) || defined(CUDA_VERSION)))"
+    " && (defined(PADDLE_WITH_CUDA) == defined(CUDA_VERSION))"
+)
+GPU_BACKENDS = ("GPU", "GPUDNN")
+GPU_BUILDS = "defined(PADDLE_WITH_CUDA) || defined(PADDLE_WITH_HIP)"
