@@ -72,7 +72,7 @@ def onnx_runtime(tables, tree):
             k.scope,
             k.facts["provider"],
             *opsets(k),
-            k.facts["type_tag"],
+            " ".join(k.facts["type_tags"]),
             k.file,
             str(int(k.facts["listed"])),
         )
@@ -85,7 +85,7 @@ def onnx_runtime(tables, tree):
             r["provider"],
             r["since"],
             r["until"],
-            r["type_tag"].replace(" ", "_"),
+            r["type_tag"],
             r["file"],
             r["listed"],
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kernelwright.core.diagnostics import Diagnostic
+from kernelwright.core.diagnostics import Diagnostic, Related
 from kernelwright.core.source import Span
 from kernelwright.core.tables import printable
 from kernelwright.core.terminal import paint
@@ -13,6 +13,11 @@ _GUTTER = 5
 
 def render(diagnostics: Iterable[Diagnostic], *, color: bool = False) -> str:
     return "".join(f"{line}\n" for diagnostic in diagnostics for line in _lines(diagnostic, color))
+
+
+def render_notes(notes: Iterable[Related], *, color: bool = False) -> str:
+    """Places with their quoted lines, for a result that is no finding."""
+    return "".join(f"{line}\n" for each in notes for line in _located("note", *each, color))
 
 
 def _lines(diagnostic: Diagnostic, color: bool) -> list[str]:

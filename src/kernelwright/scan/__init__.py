@@ -18,9 +18,18 @@ if TYPE_CHECKING:
     from kernelwright.scan.profiles import read_profile as read_profile
     from kernelwright.scan.signature_table import SignatureTable as SignatureTable
     from kernelwright.scan.signature_table import read_signatures as read_signatures
+    from kernelwright.scan.views.answers import Answer as Answer
+    from kernelwright.scan.views.answers import explain_kernel as explain_kernel
+    from kernelwright.scan.views.changes import Change as Change
+    from kernelwright.scan.views.changes import Difference as Difference
+    from kernelwright.scan.views.checks import check_kernels as check_kernels
+    from kernelwright.scan.views.comparison import diff_inventories as diff_inventories
     from kernelwright.scan.views.listing import inventory_csv as inventory_csv
     from kernelwright.scan.views.listing import inventory_json as inventory_json
     from kernelwright.scan.views.listing import inventory_table as inventory_table
+    from kernelwright.scan.views.questions import Question as Question
+    from kernelwright.scan.views.questions import read_question as read_question
+    from kernelwright.scan.views.revisions import read_revision as read_revision
     from kernelwright.scan.views.selection import select_kernels as select_kernels
     from kernelwright.scan.views.support_matrix import inventory_html as inventory_html
     from kernelwright.scan.views.support_matrix import inventory_markdown as inventory_markdown
@@ -36,5 +45,11 @@ else:
             "views.listing": ["inventory_csv", "inventory_json", "inventory_table"],
             "views.selection": ["select_kernels"],
             "views.support_matrix": ["inventory_html", "inventory_markdown"],
+            "views.checks": ["check_kernels"],
+            "views.changes": ["Change", "Difference"],
+            "views.comparison": ["diff_inventories"],
+            "views.revisions": ["read_revision"],
+            "views.answers": ["Answer", "explain_kernel"],
+            "views.questions": ["Question", "read_question"],
         },
     )

@@ -5,6 +5,7 @@ branch). Every view that asks "is it there?" asks here, so that they all agree.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition, defined
@@ -60,6 +61,21 @@ def builds_of(kernel: Kernel) -> Condition:
     return condition & parse_condition(listing) if listing else condition
 
 
+@cache
+def possible_builds(dialect: str, backend: str) -> Condition:
+    """The builds that can exist and have the backend."""
+    if dialect != "paddle":
+        return ALWAYS
+    return parse_condition(paddle.POSSIBLE_BUILDS) & parse_condition(
+        paddle.BUILDS_WITH_BACKEND.get(backend, "")
+    )
+
+
+def on_backend(builds: Condition, dialect: str, backend: str) -> Condition:
+    """`ALWAYS` for a condition that every build with the backend meets."""
+    return ALWAYS if builds is ALWAYS or possible_builds(dialect, backend).implies(builds) else builds
+
+
 def variant_of(kernel: Kernel) -> str:
     """What tells apart registrations of one kernel, backend and dtype, such as `opset 13-17`."""
     if "since" in kernel.facts:
@@ -68,6 +84,15 @@ def variant_of(kernel: Kernel) -> str:
     if "label" in kernel.facts:
         return f"label {kernel.facts['label']}"
     return "" if kernel.layout == "ALL_LAYOUT" else kernel.layout
+
+
+def versions_of(kernel: Kernel) -> range:
+    """The versions of its operator that an ONNX Runtime kernel serves; for others, only 0.
+
+    An open range serves only its first: once the operator changes, it needs a new kernel.
+    """
+    since = kernel.facts.get("since", 0)
+    return range(since, (kernel.facts.get("until") or since) + 1)
 
 
 def sorted_dtypes(dtypes: Iterable[str]) -> list[str]:
@@ -85,8 +110,8 @@ class Backends:
         self._every = tuple(backend for backend in paddle.EVERY_BACKEND if backend in named)
 
     def of(self, kernel: Kernel) -> tuple[str, ...]:
-        if kernel.backend == ALL_BACKEND:
-            without_custom = kernel.facts.get("macro", "").endswith("_EXCEPT_CUSTOM")
+        if kernel.backend.startswith(ALL_BACKEND):
+            without_custom = kernel.backend.endswith("_EXCEPT_CUSTOM")
             return tuple(each for each in self._every if not (without_custom and each == "Custom"))
         if kernel.backend == "KPS" and kernel.dialect == "paddle":
             return ("KPS",) if kernel.condition.implies(defined(paddle.KPS_ON_XPU)) else ("GPU",)
@@ -110,4 +135,9 @@ def support_by_key(kernels: Sequence[Kernel], backends: Backends | None = None) 
             registrations.append(kernel)
             for dtype in dtypes_of(kernel):
                 dtypes[dtype] = dtypes[dtype] | builds if dtype in dtypes else builds
+    for key, (dtypes, registrations) in table.items():
+        if any(kernel.when for kernel in registrations):
+            dtypes.update(
+                {dtype: on_backend(builds, key.dialect, key.backend) for dtype, builds in dtypes.items()}
+            )
     return table

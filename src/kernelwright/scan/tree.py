@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from kernelwright.core.diagnostics import Diagnostic, InputError
@@ -141,4 +142,8 @@ class Tree:
         if at.file not in self._lines:
             text = self._sources.outline(self._sources.path(at.file)).text
             self._lines[at.file] = Source(self._sources.shown(at.file), text)
-        return self._lines[at.file].span_at(at.line, at.column)
+        span = self._lines[at.file].span_at(at.line, at.column)
+        word = takewhile(
+            lambda character: character.isalnum() or character == "_", span.text[span.column - 1 :]
+        )
+        return span._replace(width=max(1, len(list(word))))

@@ -44,10 +44,16 @@ EVERY_BACKEND = ("CPU", "GPU", "XPU", "Custom")
 # A KPS kernel is a GPU kernel, except in builds that define this.
 KPS_ON_XPU = "PADDLE_WITH_XPU_KP"
 
-# What is true of every real build. Checks report nothing that only another combination would show.
+# What is true of every real build, and of those with a backend. No view counts other combinations.
 POSSIBLE_BUILDS = (
     "!(defined(PADDLE_WITH_HIP) && (defined(PADDLE_WITH_CUDA) || defined(CUDA_VERSION)))"
     " && (defined(PADDLE_WITH_CUDA) == defined(CUDA_VERSION))"
 )
-GPU_BACKENDS = ("GPU", "GPUDNN")
-GPU_BUILDS = "defined(PADDLE_WITH_CUDA) || defined(PADDLE_WITH_HIP)"
+_GPU_BUILDS = "(defined(PADDLE_WITH_CUDA) || defined(PADDLE_WITH_HIP)) && !defined(PADDLE_WITH_XPU_KP)"
+BUILDS_WITH_BACKEND = {
+    "GPU": _GPU_BUILDS,
+    "GPUDNN": _GPU_BUILDS,
+    "XPU": "defined(PADDLE_WITH_XPU)",
+    "KPS": "defined(PADDLE_WITH_XPU_KP)",
+    "Custom": "defined(PADDLE_WITH_CUSTOM_DEVICE)",
+}

@@ -1,9 +1,10 @@
 """ONNX Runtime: kernel definitions, and the providers' tables that must list them.
 
 A kernel's `scope` is its domain, and its `backend` its provider without `ExecutionProvider`. Its `facts`
-are `macro`, `provider`, `since`, `until` (`None` for an open range), `type_tag`, `class`, `constraints`
-(the types of each parameter) and `listed`: whether the provider's table has the kernel, or `None` if
-the tree has no table of that provider. `listed_when` is there if only some of its builds list it.
+are `macro`, `provider` and `domain` as written, `since`, `until` (`None` for an open range), `type_tags`,
+`class`, `cxx_namespace`, `constraints` (the types of each parameter) and `listed`: whether the provider's
+table has the kernel, or `None` if the tree has no table of that provider. `listed_when` is there if only
+some of its builds list it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from kernelwright.cxx.calls import Call
     from kernelwright.scan.frameworks.onnx_types import TypeLists
     from kernelwright.scan.tree import Tree
+
+_Class = tuple[str, str]  # A namespace, and a name in it.
 
 _TABLE_ENTRY = "BuildKernelCreateInfo"
 _VERSIONS = {"": 1, "VERSIONED_": 2}
@@ -84,10 +87,12 @@ class OnnxRuntime(Dialect):
         facts = {
             "macro": call.name,
             "provider": provider,
+            "domain": domain,
             "since": opsets[0],
             "until": opsets[1] if versions == 2 else None,
-            "type_tag": "_".join(details[versions:]),
+            "type_tags": details[versions:],
             "class": _class_name(provider, domain, details, name),
+            "cxx_namespace": call.namespace,
             "constraints": constraints,
         }
         scope = DOMAINS.get(last_name(domain), domain)
@@ -105,9 +110,8 @@ class OnnxRuntime(Dialect):
             raise SourceError(f"`{step.name}` is not known to name a kernel's class")
         else:
             class_name = last_name(call.arguments[0])
-        return self.kernel(
-            call, class_name, backend=backend_of(class_name.partition("_")[0]), role="table-entry"
-        )
+        backend, facts = backend_of(class_name.partition("_")[0]), {"cxx_namespace": call.namespace}
+        return self.kernel(call, class_name, backend=backend, facts=facts, role="table-entry")
 
     def _read_specified_types(self, call: "Call") -> Kernel:
         from kernelwright.scan.frameworks.onnx_types import argument_key, read_terms
@@ -122,12 +126,10 @@ class OnnxRuntime(Dialect):
     def link(self, found: Sequence[Kernel], tree: "Tree") -> Iterator[Finding]:
         from kernelwright.scan.frameworks.onnx_types import TypeLists
 
-        listed: dict[str, Condition] = {}
+        listed = _listings(found)
         specified: dict[str, list[Kernel]] = {}
         for record in found:
-            if record.role == "table-entry":
-                listed[record.name] = listed.get(record.name, NEVER) | record.condition
-            elif record.role == "type-list":
+            if record.role == "type-list":
                 specified.setdefault(record.name, []).append(record)
         with_tables = {record.backend for record in found if record.role == "table-entry"}
         lists = TypeLists(tree, specified)
@@ -144,7 +146,24 @@ class OnnxRuntime(Dialect):
         yield from unknown_dtypes(kernels, tree)
 
 
-def _linked(kernel: Kernel, lists: "TypeLists", listed: Mapping[str, Condition] | None) -> Iterator[Kernel]:
+def _listings(found: Sequence[Kernel]) -> dict[_Class, Condition]:
+    """The builds in which a table lists each class. Two namespaces may each have a class of one name."""
+    homes: dict[str, set[str]] = {}
+    for kernel in found:
+        if kernel.role == "kernel":
+            homes.setdefault(kernel.facts["class"], set()).add(kernel.facts["cxx_namespace"])
+    listed: dict[_Class, Condition] = {}
+    for entry in found:
+        if entry.role == "table-entry" and (namespaces := homes.get(entry.name)):
+            around = [each for each in namespaces if entry.facts["cxx_namespace"].startswith(each)]
+            for namespace in [max(around, key=len)] if around else namespaces:
+                listed[namespace, entry.name] = listed.get((namespace, entry.name), NEVER) | entry.condition
+    return listed
+
+
+def _linked(
+    kernel: Kernel, lists: "TypeLists", listed: Mapping[_Class, Condition] | None
+) -> Iterator[Kernel]:
     """One kernel for each set of builds in which its type lists differ."""
     written = kernel.facts["constraints"]
 
@@ -155,11 +174,20 @@ def _linked(kernel: Kernel, lists: "TypeLists", listed: Mapping[str, Condition] 
         constraints = dict(zip(written, map(list, types), strict=True))
         facts: dict[str, Any] = {**kernel.facts, "constraints": constraints, "listed": None}
         if listed is not None:
-            listing = listed.get(kernel.facts["class"], NEVER)
+            listing = listed.get((kernel.facts["cxx_namespace"], kernel.facts["class"]), NEVER)
             facts["listed"] = builds.overlaps(listing)
             if facts["listed"] and not builds.implies(listing):
                 facts["listed_when"] = str(listing)
         yield kernel._replace(when=str(builds), dtypes=main_dtypes(constraints), facts=facts)
+
+
+def table_entry(kernel: Kernel) -> str:
+    """The line of its provider's table that lists a kernel."""
+    facts, tags = kernel.facts, kernel.facts["type_tags"]
+    opsets = [str(facts[key]) for key in ("since", "until") if facts[key] is not None]
+    form = [*_VERSIONS][len(opsets) - 1] + [*_TAGS][len(tags)]
+    arguments = ", ".join([facts["provider"], facts["domain"], *opsets, *tags, kernel.name])
+    return f"{_TABLE_ENTRY}<ONNX_OPERATOR_{form}KERNEL_CLASS_NAME({arguments})>"
 
 
 def backend_of(provider: str) -> str:

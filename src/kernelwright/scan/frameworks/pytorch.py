@@ -178,6 +178,9 @@ def _old_form_kernels(options: str) -> Iterator[_Binding]:
 def _binding(text: str, key: str) -> _Binding:
     for _ in range(MAX_NESTING):
         text = text.strip().removeprefix("&").strip()
+        if text.startswith("(") and text.endswith(")"):  # They protect the commas of template arguments.
+            text = text[1:-1]
+            continue
         step = first_step(text)
         if step is None:
             is_name = re.fullmatch(r"[\w\s:]+(?:<.*>)?", text, re.DOTALL)

@@ -43,8 +43,8 @@ class TensorFlow(Dialect):
             for step in steps(statement.text):
                 if step.name in parts:
                     parts[step.name] += [read_string(each) or tidy(each) for each in step.arguments]
-            inputs, outputs, attributes = (", ".join(part) for part in parts.values())
-            schema = f"{name}({inputs}{'; ' if attributes else ''}{attributes}) -> ({outputs})"
+            arguments = [*parts["Input"], *["*"] * bool(parts["Attr"]), *parts["Attr"]]
+            schema = f"{name}({', '.join(arguments)}) -> ({', '.join(parts['Output'])})"
             yield self.kernel(statement, name, facts={"macro": call.name, "schema": schema}, role="schema")
 
     def _read_kernel(self, call: "Call") -> Kernel:

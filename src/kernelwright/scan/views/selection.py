@@ -66,7 +66,9 @@ def select_kernels(
 
 def named(kernels: Iterable[Kernel], patterns: Iterable[str]) -> list[Kernel]:
     """Those whose name matches a glob, with or without its namespace and PyTorch's overload."""
-    matches = re.compile("|".join(map(translate, patterns))).match
+    matches = re.compile(
+        "|".join(map(translate, [patterns] if isinstance(patterns, str) else patterns))
+    ).match
     return [kernel for kernel in kernels if any(map(matches, _spellings(kernel)))]
 
 

@@ -175,7 +175,7 @@ for (const id of ["with", "without"]) {
   byId(id).append(new Option("–", ""), ...options.filter((_, index) => index !== data.untyped));
 }
 const longestName = data.kernels.reduce((most, kernel) => Math.max(most, kernel.name.length), 8);
-table.style.setProperty("--name-width", `${Math.min(longestName, 44) + 1}ch`);
+table.style.setProperty("--name-width", `${Math.min(longestName, 36) + 1}ch`);
 byId("backends").append(...data.backends.map(backendButton));
 byId("filters").oninput = applyFilters;
 byId("filters").onsubmit = (event) => event.preventDefault();
