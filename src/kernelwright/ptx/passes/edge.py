@@ -6,25 +6,23 @@ accesses cannot merge. But they differ only in the block that holds the edge of 
 
 from __future__ import annotations
 
-from kernelwright.ptx.passes import merge
 from kernelwright.ptx.passes.constants import Inputs
 from kernelwright.ptx.passes.ranges import less
-from kernelwright.ptx.ssa.builder import Builder, Remark
+from kernelwright.ptx.ssa.builder import Builder
 from kernelwright.ptx.ssa.facts import NO_FACTS, decide_test, limit
-from kernelwright.ptx.ssa.graph import Block, all_ops
+from kernelwright.ptx.ssa.graph import Block, Branch, all_ops
 from kernelwright.ptx.ssa.values import Linear, constant
 
 NAME = "edge"
 
 
-def may_pay(blocks: list[Block], inputs: Inputs, remarks: list[Remark]) -> bool:
-    """Whether accesses under different tests did not merge, and a test folds in all blocks but the last."""
+def may_pay(blocks: list[Block], inputs: Inputs) -> bool:
+    """Whether narrow accesses stand under different tests, and a test folds in all blocks but the last."""
     index = inputs.launch_atom("%ctaid.x")
     if not index or not inputs.assumptions.grid:
         return False
-    if not any(remark.name == merge.NAME and not remark.applied for remark in remarks):
-        return False
-    if len({(block, op.guard) for block in blocks for op in block.ops if op.access}) < 2:
+    places = {(block, op.guard) for block in blocks for op in block.ops if op.access and op.access.size < 16}
+    if len(places) < 2:
         return False
     facts = limit(NO_FACTS, index.value, index.high - 1)
     tests = [atom.test for op in all_ops(blocks) for atom in op.results if atom.test]
@@ -39,7 +37,17 @@ def is_interior(builder: Builder, inputs: Inputs) -> Linear:
     return less(builder, inputs.launch_register("%ctaid.x"), last, 32, signed=False)
 
 
-def has_paid(before: list[Remark], after: list[Remark]) -> bool:
-    """Each of the two bodies has the merges that there were before."""
-    old, new = (sum(r.name == merge.NAME and r.applied for r in remarks) for remarks in (before, after))
-    return new > 2 * old
+def interior(blocks: list[Block]) -> Block:
+    """Where the blocks before the last start, in a kernel that was split."""
+    assert isinstance(blocks[0].exit, Branch)
+    return blocks[0].exit.taken
+
+
+def has_paid(whole: list[Block], split: list[Block]) -> bool:
+    start = interior(split)
+    return _mean_width([block for block in split if start.dominates(block)]) > _mean_width(whole)
+
+
+def _mean_width(blocks: list[Block]) -> float:
+    sizes = [op.access.size for op in all_ops(blocks) if op.access and op.access.mergeable]
+    return sum(sizes) / max(1, len(sizes))

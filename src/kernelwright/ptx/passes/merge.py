@@ -76,12 +76,13 @@ class _Merger:
         self.refusal = ""
         if size >= width and size < 16 and (displacement - size in group or displacement + size in group):
             self.refusal = f"the address is not known to be {2 * size}-byte aligned"
-        while width > size:
-            if members := self._members(leader, group, displacement - displacement % width, width):
+        members: list[int] = []
+        while width > size and not members:
+            members = self._members(leader, group, displacement - displacement % width, width)
+            if members:
                 self._replace(leader, members, width)
-                return
             width //= 2
-        if size < 16:
+        if self.refusal or (size < 16 and not members):
             refusal = self.refusal or "no access with the same guard completes an aligned group with it"
             self.builder.remarks.append(Remark(NAME, False, op.step.offset, refusal))
 

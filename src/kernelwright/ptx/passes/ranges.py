@@ -90,7 +90,9 @@ def less(builder: Builder, left: Linear, right: Linear, bits: int, signed: bool)
             width, kind = narrowest((min(ends), max(ends)))
         atom = builder.compute(f"setp.{relation}.{kind}" + BINARY, (left, right), (width, width), 1)
         atom.test = test
-        atom.recipe = Recipe(less if relation == "lt" else at_least, (left, right), (bits, signed))
+        # The operands are exact, and for another index they may be outside this type.
+        options = (64, True) if max(ends) >> 62 <= 0 else (bits, signed)
+        atom.recipe = Recipe(less if relation == "lt" else at_least, (left, right), options)
         builder.remember(test, found := (atom,))
     return found[0].value if holds_below else negation(found[0].value)
 

@@ -26,7 +26,7 @@ from kernelwright.ptx.specializer.emit import emit
 from kernelwright.ptx.specializer.evaluator import Evaluator
 from kernelwright.ptx.specializer.pressure import pressure_of_lines
 from kernelwright.ptx.ssa.builder import Builder, Remark
-from kernelwright.ptx.ssa.graph import Block, Branch, renumber
+from kernelwright.ptx.ssa.graph import Block, renumber
 from kernelwright.ptx.syntax import Module
 
 OPTIONAL_PASSES = tuple(
@@ -99,9 +99,9 @@ class Optimizer:
 
     def _best_attempt(self, program: Program, assumptions: Assumptions, settings: Settings) -> _Attempt:
         whole = self._attempt(program, assumptions, settings, split=False)
-        if edge.NAME not in settings.disabled and edge.may_pay(*whole):
+        if edge.NAME not in settings.disabled and edge.may_pay(whole.blocks, whole.inputs):
             split = self._attempt(program, assumptions, settings, split=True)
-            if edge.has_paid(whole.remarks, split.remarks):
+            if edge.has_paid(whole.blocks, split.blocks):
                 return split
         return whole
 
@@ -118,7 +118,7 @@ class Optimizer:
         blocks = Evaluator(program, builder, inputs, settings).run(condition)
         dead_code.remove_dead_code(blocks)
         memory = Memory(blocks, inputs, settings.guarded)
-        start = blocks[0].exit.taken if split and isinstance(blocks[0].exit, Branch) else blocks[0]
+        start = edge.interior(blocks) if split else blocks[0]
         if relayout.NAME not in settings.disabled and relayout.relayout(start, memory, builder):
             dead_code.remove_dead_code(blocks)
             memory = Memory(blocks, inputs, settings.guarded)

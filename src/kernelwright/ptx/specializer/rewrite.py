@@ -51,15 +51,15 @@ def entry_text(entry: Function, rewritten: Rewritten, kept: Sequence[int] | None
     parameters = text[start:end]
     if kept is not None and len(kept) < len(entry.parameters):
         listed = ",".join(f"\n\t{entry.parameters[position].declarator}" for position in kept)
-        parameters = _in_style_of(entry, f"({listed}\n)")
+        parameters = in_style_of(entry, f"({listed}\n)")
     tuning = text[end : entry.item.body_start]
     if rewritten.directives:
         lines = "".join(f"{directive}\n" for directive in rewritten.directives)
-        tuning += _in_style_of(entry, lines if tuning.endswith("\n") else "\n" + lines)
+        tuning += in_style_of(entry, lines if tuning.endswith("\n") else "\n" + lines)
     return text[entry.item.start : start] + parameters + tuning + rewritten.body
 
 
-def _in_style_of(entry: Function, text: str) -> str:
+def in_style_of(entry: Function, text: str) -> str:
     """New text with the line ends of the file."""
     source = entry.source.text
     first = source.find("\n")
@@ -85,7 +85,7 @@ def _alone(entry: Function, body: Body, has_sections: bool) -> str:
         *[str(label) for label in labels if label.start >= first],
         "}",
     ]
-    return _in_style_of(entry, "\n".join(lines))
+    return in_style_of(entry, "\n".join(lines))
 
 
 def _guarded(entry: Function, body: Body, prefix: str) -> str:
@@ -96,7 +96,7 @@ def _guarded(entry: Function, body: Body, prefix: str) -> str:
     ends_itself = isinstance(last, Instruction) and last.opcode == "ret" and last.guard is None
     before = "\n".join(["{", f"\t// Launches that pass this test run {label}.", *guard])
     after = "\n".join([*["\tret;"] * (not ends_itself), f"{label}:", "\t{", *body.lines, "\t}", "}"])
-    return _in_style_of(entry, before) + _original_body(entry)[1:-1] + _in_style_of(entry, after)
+    return in_style_of(entry, before) + _original_body(entry)[1:-1] + in_style_of(entry, after)
 
 
 def _barely_rewritten(

@@ -15,7 +15,7 @@ from kernelwright.ptx.specializer.explain import Decision, decisions
 from kernelwright.ptx.specializer.manifest import head_comment, manifest
 from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
 from kernelwright.ptx.specializer.promises import Name
-from kernelwright.ptx.specializer.rewrite import entry_text, rewrite
+from kernelwright.ptx.specializer.rewrite import entry_text, in_style_of, rewrite
 from kernelwright.ptx.ssa.builder import Remark
 from kernelwright.ptx.syntax import Module, print_module, read_module
 
@@ -99,7 +99,10 @@ def specialize(
         if not bake or position not in assumptions.droppable or rewritten.reads(parameter)
     )
     facts = manifest(function, kept, assumptions, rewritten.reliance, bake)
-    definition, head = entry_text(function, rewritten, kept), head_comment(function, facts) if bake else ""
+    definition, head = (
+        entry_text(function, rewritten, kept),
+        in_style_of(function, head_comment(function, facts)) if bake else "",
+    )
     remarks = tuple(rewritten.remarks)
     result = Specialization(
         function.name, kept, facts, rewritten.warnings, module, launch, definition, head, remarks
