@@ -6,19 +6,23 @@
 
 Cursors and types are those of `clang.cindex`, and live as long as their `Unit`. Ask for their kinds
 through `cursor_kind` and `type_kind`: the `kind` attribute raises on kinds newer than its table.
-Function bodies are skipped. Importing this module does not load libclang.
+Call `parse` inside `confined`, which enforces the limits. Function bodies are skipped.
+Importing this module does not load libclang.
 """
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error, missing_extra
 from kernelwright.core.inputs import StrPath, depend_on, read_source
 from kernelwright.core.source import Source, Span
+from kernelwright.cxx import confinement
 from kernelwright.cxx.compiler import describe_compiler
+
+Result = TypeVar("Result")
 
 LANGUAGES = ("c", "c++")
 MAX_ERRORS_SHOWN = 20
@@ -29,6 +33,7 @@ _MAIN = "<kernelwright>"
 # A header that stops in mid-declaration fails here, and not in the caller's epilogue.
 _SENTINEL = '_Static_assert(1, "");\n'
 _SKIP_FUNCTION_BODIES = 0x40
+_ERRORS_PER_LINE = 30  # More than any line of an epilogue causes.
 _ERROR = 3
 _CONTINUE = 1
 
@@ -47,6 +52,12 @@ class Place(NamedTuple):
     file: str
     line: int
     column: int  # In bytes.
+
+
+def confined(job: Callable[[], Result], header: StrPath | Source) -> Result:
+    """Run `job`, which calls `parse` and returns plain data, where no header can crash or swamp the caller."""
+    _cindex()  # Loaded here, it is loaded once for all jobs.
+    return confinement.confined(job, header.name if isinstance(header, Source) else os.fspath(header))
 
 
 def parse(
@@ -73,12 +84,15 @@ def parse(
     contents = {name: each.text.encode(errors="surrogateescape") for name, each in sources.items()}
     contents[_MAIN] = (_SENTINEL + "".join(f"{line}\n" for line in epilogue)).encode(errors="replace")
     arguments = [os.fsencode(word) for word in _arguments(names, include, define, language)]
+    arguments.append(b"-ferror-limit=%d" % (_ERRORS_PER_LINE * (_ERRORS_PER_LINE + len(epilogue))))
     unsaved = [(os.fsencode(name), data) for name, data in contents.items()]
+    from_source = cindex.TranslationUnit.from_source
     try:
-        parsed = cindex.TranslationUnit.from_source(_MAIN, arguments, unsaved, _SKIP_FUNCTION_BODIES)
+        parsed = confinement.within_limits(
+            lambda: from_source(_MAIN, arguments, unsaved, _SKIP_FUNCTION_BODIES)
+        )
     except cindex.TranslationUnitLoadError:
-        message = "libclang gave up on this header, which may nest too deeply"
-        raise InputError(error("header-error", message, Span(names[0]))) from None
+        raise confinement.too_much(names[0]) from None
     for inclusion in parsed.get_includes():
         if (name := _file_name(inclusion.include.obj)) not in contents:
             depend_on(name)
@@ -96,7 +110,7 @@ def _arguments(
     compiler = describe_compiler(language)
     # Spell checking would let a misspelt type stand for a near one.
     words = ["-x", language, _STANDARDS[language], "-nostdinc", "-w", "-fno-spell-checking"]
-    words += ["-ferror-limit=0", *([f"--target={compiler.target}"] if compiler.target else [])]
+    words += [f"--target={compiler.target}"] if compiler.target else []
     for path in include:
         depend_on(path)
         words += ["-I", os.fspath(path)]
@@ -118,9 +132,9 @@ def _raise_errors(
     """Raise the errors in the headers, and return the lines of the epilogue that have one."""
     faults: list[Diagnostic] = []
     failed: set[int] = set()
-    for found in parsed.diagnostics:
-        if found.severity < _ERROR or len(faults) == MAX_ERRORS_SHOWN:
-            continue
+    for found in _errors(parsed):
+        if len(faults) == MAX_ERRORS_SHOWN:
+            break
         message = _text("clang_getDiagnosticSpelling", found.ptr)
         where = _expansion(found.location)
         notes = [_expansion(child.location) for child in found.children]
@@ -140,7 +154,19 @@ def _raise_errors(
     return frozenset(failed)
 
 
+def _errors(parsed: Any) -> Iterator[Any]:
+    """Indexing `parsed.diagnostics` would have libclang build the whole list anew for each one."""
+    cindex = _cindex()
+    found = _function("clang_getDiagnosticSetFromTU", cindex.c_object_p)(parsed.obj)
+    for index in range(cindex.conf.lib.clang_getNumDiagnosticsInSet(found)):
+        diagnostic = cindex.Diagnostic(cindex.conf.lib.clang_getDiagnosticInSet(found, index))
+        if diagnostic.severity >= _ERROR:
+            yield diagnostic
+
+
 def _advice(message: str, language: str) -> str:
+    if message.startswith("#include nested"):
+        return "give the header an include guard"
     if message.endswith("file not found"):
         return "add its folder with `-I`" + (", or pass `-x c++` if it is C++'s" if language == "c" else "")
     other = "`-x c++`" if language == "c" else "`-x c`"
@@ -246,9 +272,7 @@ def enumerators(declaration: Any, signed: bool) -> list[tuple[str, int]]:
 
 
 def pointer_size(unit: Unit) -> int:
-    import ctypes
-
-    target = _function("clang_getTranslationUnitTargetInfo", ctypes.POINTER(ctypes.c_void_p))
+    target = _function("clang_getTranslationUnitTargetInfo", _cindex().c_object_p)
     information = target(unit.translation_unit.obj)
     bits = _function("clang_TargetInfo_getPointerWidth")(information)
     _function("clang_TargetInfo_dispose")(information)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kernelwright.core.diagnostics import InputError, error
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx.declarations import read_function_head
+from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import without_comments
 from kernelwright.cxx.lexer import DIRECTIVE_REST, Token, tokenize
 from kernelwright.cxx.outline import Outline
@@ -108,7 +109,8 @@ def _definition(text: str, head: Head, namespaces: set[str]) -> Definition | Non
     code = without_comments(text[head.start : head.end])
     if "#" in code:
         code = re.sub(rf"(?s)#{DIRECTIVE_REST}", " ", code)
-    function = read_function_head(code) if text.startswith("{", head.end) else None
+    # An `#endif` may stand between a head and its body.
+    function = read_function_head(code) if text.startswith("{", next_code(text, head.end)) else None
     if function is None:
         return None
     *qualifiers, name = function.name.split("::")

@@ -7,6 +7,7 @@ from kernelwright.core.diagnostics import InputError, error
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx import lexer
 from kernelwright.cxx.declarations import read_params
+from kernelwright.cxx.fragments import without_comments
 from kernelwright.cxx.lexer import Token
 from kernelwright.cxx.literals import read_integer
 from kernelwright.cxx.signatures import Param
@@ -16,8 +17,8 @@ MAX_ID = 1 << 20
 
 _ID_MARK = "API_ID_"
 _BOUNDS = ("NONE", "FIRST", "LAST", "NUMBER", "ANY")
-_ID_ENUM = r"enum\s+(?:hip_api|hip_cb|\w+_trace)_id_t\s*\{"
-_ARGUMENTS = r"union\s*\{"
+_ID_ENUM = r"enum\s+(?:hip_api|hip_cb|\w+_trace)_id_t"
+_ARGUMENTS = "union"
 
 
 class Entry(NamedTuple):
@@ -35,53 +36,35 @@ def is_reserved(name: str) -> bool:
 
 def read_ids(source: Source) -> IdTable | None:
     """None if `source` is not a generated header."""
-    if _ID_MARK not in source.text:
+    block = _block(source, _ID_ENUM) if _ID_MARK in source.text else None
+    if block is None:
         return None
-    for opening in _in_code(source, _ID_ENUM):
-        tokens = _block(source, opening.end())
-        if tokens and _ID_MARK in tokens[0].text:
-            _refuse_newer(source)
-            return _entries(source, tokens)
-    return None
+    _refuse_newer(source)
+    return _entries(source, lexer.code_tokens(source.text, *block))
 
 
 def read_arguments(source: Source) -> dict[str, tuple[Param, ...]]:
     """The members of the union of arguments, which lacks the functions that have none."""
-    arguments: dict[str, tuple[Param, ...]] = {}
-    for opening in _in_code(source, _ARGUMENTS)[:1]:
-        words = [token.text for token in _block(source, opening.end())]
-        fields: list[Param] = []
-        start = 0
-        for index, word in enumerate(words):
-            if word == ";" and index >= 2 and words[index - 2] == "}":
-                arguments[words[index - 1]] = tuple(
-                    each for each in fields if not each.name.endswith("__val")
-                )
-            elif word == ";" and start < index:
-                fields += read_params(lexer.spell(words[start:index]))
-            elif word == "{":
-                fields = []
-            start = index + 1 if word in ("{", ";") else start
+    start, end = _block(source, _ARGUMENTS) or (0, 0)
+    arguments = {}
+    for members, name in re.findall(r"\{([^{}]*)\}\s*(\w+)", without_comments(source.text[start:end])):
+        fields = [field for member in members.split(";") for field in read_params(member)]
+        arguments[name] = tuple(field for field in fields if not field.name.endswith("__val"))
     return arguments
 
 
-def _in_code(source: Source, pattern: str) -> list[re.Match[str]]:
-    """The matches of `pattern` outside comments and strings."""
+def _block(source: Source, opening: str) -> tuple[int, int] | None:
+    """The inside of the first braces that the pattern `opening` leads to, outside comments and strings."""
     skipped = f"{lexer.LINE_COMMENT}|{lexer.BLOCK_COMMENT}|{lexer.STRING}"
-    found = re.finditer(rf"{skipped}|\b(?P<wanted>{pattern})", source.text, re.DOTALL)
-    return [match for match in found if match["wanted"]]
-
-
-def _block(source: Source, start: int) -> list[Token]:
-    """The tokens from `start`, just inside a brace, to the brace that closes it."""
-    tokens: list[Token] = []
+    found = re.finditer(rf"{skipped}|\b({opening})\s*\{{", source.text, re.DOTALL)
+    start = next((match.end() for match in found if match[1]), None)
+    if start is None:
+        return None
     depth = 1
-    for token in lexer.tokenize(source.text, start):
-        depth += (token.text == "{") - (token.text == "}")
+    for mark in re.compile(rf"[{{}}]|{skipped}", re.DOTALL).finditer(source.text, start):
+        depth += (mark[0] == "{") - (mark[0] == "}")
         if depth == 0:
-            return tokens
-        if token.kind not in ("space", "newline", "comment"):
-            tokens.append(token)
+            return start, mark.start()
     raise InputError(error("syntax-error", "this `{` is never closed", source.span(start - 1)))
 
 

@@ -6,6 +6,7 @@ target of the C compiler.
 """
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic
@@ -118,11 +119,14 @@ def declare(spelling: str, declarator: str) -> str:
     return f"{before}{gap}{declarator}{after}"
 
 
+@lru_cache(maxsize=4096)
 def comparable_type(text: str) -> str:
     """A parameter's type in a form that is the same for C's spelling of it and C++'s."""
     aliases = {"_Bool": "bool", "uint32_t": "unsigned"}
     ignored = ("struct", "enum", "union", "restrict", "__restrict", "__restrict__")
     words = [aliases.get(word, word) for word in spellings(text) if word not in ignored]
+    if words[1:2] == ["const"]:
+        words[:2] = "const", words[0]
     # A qualifier of the parameter itself is no part of the function's type.
     if {"*", "&", "["}.isdisjoint(words):
         words = [word for word in words if word != "const"]

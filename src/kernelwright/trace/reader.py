@@ -9,7 +9,7 @@ from kernelwright.core.inputs import StrPath
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx import libclang
 from kernelwright.trace.model import Api, CType, Function, Parameter
-from kernelwright.trace.type_reader import MAX_TYPE_DEPTH, TypeReader, TypeTooDeepError
+from kernelwright.trace.type_reader import TypeReader, TypeTooLargeError
 
 # Sources spell types that the header never needed.
 _PROBE_PRELUDE = (
@@ -70,6 +70,16 @@ def read_with_meanings(
     pointee_fields: bool = False,
 ) -> tuple[Api, Meanings]:
     """The API, and from the same parse the meanings of `types` and `names`, which are one line each."""
+    return libclang.confined(lambda: _read(header, options, types, names, pointee_fields), header)
+
+
+def _read(
+    header: StrPath | Source,
+    options: HeaderOptions,
+    types: Sequence[str],
+    names: Sequence[str],
+    pointee_fields: bool,
+) -> tuple[Api, Meanings]:
     probes = [f"void kernelwright_type_{index}({text});" for index, text in enumerate(types)]
     probes += [f"void KERNELWRIGHT_NAME({name})(void);" for name in names]
     unit = libclang.parse(
@@ -117,8 +127,8 @@ class _FunctionReader:
         location = libclang.span_of(where, self._sources)._replace(width=len(name))
         try:
             self._keep(self._function(cursor, name, location))
-        except TypeTooDeepError:
-            message = f"a type of `{name}` nests more than {MAX_TYPE_DEPTH} deep"
+        except TypeTooLargeError as failure:
+            message = f"a type of `{name}` {failure}"
             raise InputError(error("limit-exceeded", message, location)) from None
 
     def only_parameter(self, cursor: Any) -> CType | None:
@@ -128,7 +138,7 @@ class _FunctionReader:
             return None
         try:
             return self._types.value(arguments[0].type)[0]
-        except TypeTooDeepError:
+        except TypeTooLargeError:
             return None
 
     def warnings(self) -> Iterator[Diagnostic]:

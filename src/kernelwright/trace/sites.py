@@ -1,18 +1,22 @@
 """Joins the tracing macros in a library's sources to the functions of its header."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.inputs import StrPath, decode, depend_on, read_bytes
 from kernelwright.core.source import Span
-from kernelwright.trace.calls import Call, Definition, find_calls
 from kernelwright.trace.model import Api, Function, Parameter, comparable_type
 from kernelwright.trace.reader import HeaderOptions, Meanings, read_with_meanings
 from kernelwright.trace.styles import Macros
+
+if TYPE_CHECKING:
+    from kernelwright.trace.calls import Call, Definition
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
 
@@ -59,7 +63,7 @@ class Library(NamedTuple):
         yield from self.api.warnings
         for site in self.sites:
             if site.function and site.likeness is Likeness.BUT_FOR_CONST:
-                message = f"this `{site.name}` differs from its declaration by a `const`, so C++ takes it for another"
+                message = f"this `{site.name}` is an overload: it differs from its declaration by a `const`"
                 fault = warning("definition-differs", message, site.call.span)
                 yield fault.with_note("declared here", site.function.location)
 
@@ -134,6 +138,8 @@ def _type_likeness(written: str, declared: Parameter, meanings: Meanings) -> Lik
 
 
 def _calls_in(path: str, macros: Macros) -> list[Call]:
+    from kernelwright.trace.calls import find_calls  # A header made without sources does not pay for it.
+
     data = read_bytes(path)
     # Dropping zeros finds the macro in UTF-16 too, so that such a file is refused and not passed over.
     if macros.marker.encode() not in data.replace(b"\0", b""):

@@ -18,11 +18,12 @@ _ARRAYS = ("CONSTANTARRAY", "INCOMPLETEARRAY", "VARIABLEARRAY")
 _FUNCTIONS = ("FUNCTIONPROTO", "FUNCTIONNOPROTO")
 _REFERENCES = ("LVALUEREFERENCE", "RVALUEREFERENCE")
 
-MAX_TYPE_DEPTH = 64
+MAX_TYPE_DEPTH = 64  # Of pointers, arrays and records.
+MAX_FIELDS = 10_000  # In a record, with those of the records inside it.
 
 
-class TypeTooDeepError(Exception):
-    """A type nests pointers, arrays and records more than `MAX_TYPE_DEPTH` deep."""
+class TypeTooLargeError(Exception):
+    """A type is past a limit above. The caller knows which function has it."""
 
 
 class TypeReader:
@@ -35,6 +36,7 @@ class TypeReader:
         self._types: dict[tuple[int, int], CType] = {}
         self._values: dict[int, tuple[CType, str]] = {}
         self._enumerators: dict[int, tuple[Enumerator, ...]] = {}
+        self._field_counts: dict[int, int] = {}
         self._depth = 0
 
     def value(self, node: Any) -> tuple[CType, str]:
@@ -85,7 +87,7 @@ class TypeReader:
         known = self._types.get(key)
         if known is None:
             if self._depth >= MAX_TYPE_DEPTH:
-                raise TypeTooDeepError
+                raise TypeTooLargeError(f"nests more than {MAX_TYPE_DEPTH} deep")
             self._depth += 1
             try:
                 known = self._types[key] = self._build(node, reach)
@@ -115,9 +117,8 @@ class TypeReader:
             return self._enum(base, canonical.get_declaration())
         if shape == "RECORD":
             union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
-            fields = tuple(map(self._field, canonical.get_fields())) if reach else ()
             return base._replace(
-                kind=Kind.RECORD, fields=fields, union=union, alignment=max(canonical.get_align(), 0)
+                kind=Kind.RECORD, fields=self._fields(canonical) if reach else (), union=union
             )
         return base
 
@@ -138,16 +139,27 @@ class TypeReader:
             self._enumerators[identity] = tuple(Enumerator(*each) for each in values)
         return base._replace(kind=Kind.ENUM, signed=signed, enumerators=self._enumerators[identity])
 
-    def _field(self, cursor: Any) -> Field:
-        name = libclang.name_of(cursor)
-        return Field(
-            name if name.isidentifier() else "",
-            self._read(cursor.type, 1),
-            max(cursor.get_field_offsetof(), 0) // 8,
-            cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
-            cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
-            max(cursor.get_field_offsetof(), 0) % 8,
-        )
+    def _fields(self, record: Any) -> tuple[Field, ...]:
+        cursors = list(record.get_fields())
+        types = [self._read(cursor.type, 1) for cursor in cursors]
+        # For each offset, libclang walks every field of every record inside this one.
+        inner = [libclang.type_identity(cursor.type.get_canonical()) for cursor in cursors]
+        count = sum(1 + self._field_counts.get(identity, 0) for identity in inner)
+        if count > MAX_FIELDS:
+            raise TypeTooLargeError(f"holds more than {MAX_FIELDS:,} fields")
+        self._field_counts[libclang.type_identity(record)] = count
+        return tuple(map(_field, cursors, types))
+
+
+def _field(cursor: Any, ctype: CType) -> Field:
+    name = libclang.name_of(cursor)
+    return Field(
+        name if name.isidentifier() else "",
+        ctype,
+        max(cursor.get_field_offsetof(), 0) // 8,
+        cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
+        cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
+    )
 
 
 def _pointer_to(spelling: str) -> str:

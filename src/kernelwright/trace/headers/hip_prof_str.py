@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from kernelwright.cxx.literals import comment_text, string_literal
+from kernelwright.cxx.literals import string_literal
 from kernelwright.trace.headers import plan as parts
 from kernelwright.trace.headers.plan import Plan
 from kernelwright.trace.model import CType, Function, Kind, Parameter
@@ -76,8 +76,8 @@ def _signature_comment(function: Function) -> str:
     pairs = []
     for parameter in function.parameters:
         spelling = re.sub(r"\b(?:struct|enum) ", "", parts.stored_type(parameter.type))
-        pairs.append((re.sub(r"^uint32_t$", "unsigned int", spelling), parameter.name))
-    return f"// {comment_text(f'{function.name}{pairs}')}"
+        pairs.append(("unsigned int" if spelling == "uint32_t" else spelling, parameter.name))
+    return f"// {function.name}{pairs}"
 
 
 def _cases(functions: Iterable[Function], action: _Action) -> Iterator[str]:

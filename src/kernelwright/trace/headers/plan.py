@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from string import Template
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ def fill_template(name: str, **parts: str | int | Iterable[str]) -> str:
     return Template(text).substitute(values, format_version=FORMAT_VERSION)
 
 
+@lru_cache(maxsize=4096)
 def portable(spelling: str) -> str:
     """A type that clang spelt as C, in a form that C++ accepts too, and with `T*` for `T *`."""
     words = {"_Bool": "bool", "restrict": "__restrict", "typeof": "__typeof__"}
