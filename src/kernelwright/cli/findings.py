@@ -7,7 +7,7 @@ from collections import Counter
 from kernelwright.cli import EXIT_FAULTS
 from kernelwright.cli.session import Session
 from kernelwright.core.diagnostics import Diagnostic, UsageError
-from kernelwright.core.findings import selected, without_waived
+from kernelwright.core.findings import is_unread_input, selected, without_waived
 from kernelwright.core.tables import plural
 
 
@@ -15,11 +15,13 @@ def publish_findings(session: Session) -> None:
     options = session.options
     _refuse_unknown_codes([*options.select, *options.ignore])
     found = without_waived(selected(dict.fromkeys(session.findings), options.select, options.ignore))
+    session.fatal += filter(is_unread_input, found)
+    found = [finding for finding in found if not is_unread_input(finding)]
     found = [*dict.fromkeys(session.fatal), *_not_in_baseline(found, session)]
     session.write(_formatted(found, session))
     failing = ("error", "warning") if options.strict else ("error",)
     if any(finding.severity in failing for finding in found):
-        session.status = EXIT_FAULTS
+        session.status = session.status or EXIT_FAULTS
 
 
 def _refuse_unknown_codes(codes: list[str]) -> None:

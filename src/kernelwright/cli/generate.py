@@ -48,7 +48,7 @@ def _run_stale_jobs(path: str, ledger: Ledger, session: Session) -> list[Row]:
     earlier = {entry.key: entry for entry in ledger.entries}
     rows, entries = [], []
     for job in project.generators:
-        entry = earlier.get(_key(job))
+        entry = earlier.get(job.key)
         state, trusted = _FRESH, True
         if entry is None or not entry.is_fresh(project.folder):
             state, entry, trusted = _run(job, project.folder, session)
@@ -67,17 +67,13 @@ def _run(job: "Job", folder: str, session: Session) -> tuple[str, Entry, bool]:
     session.report([*done.diagnostics, *done.fatal])
     outputs = [output.path for output in done.outputs.files]
     stamps = done.dependencies.stamps | {path: stamp(os.path.join(folder, path)) for path in outputs}
-    entry = Entry(_key(job), job.name, outputs, done.summary, stamps)
+    entry = Entry(job.key, job.name, outputs, done.summary, stamps)
     changed = any(output.changed for output in done.outputs.files)
-    if done.status or done.fatal or has_errors(done.diagnostics):
-        session.status = EXIT_FAULTS
-        entry = entry._replace(outputs=outputs or [str(job.settings.get("output", ""))])
-        return "stale" if changed and session.options.check else "failed", entry, False
+    if done.status or has_errors(done.diagnostics):
+        session.status = max(session.status, done.status, EXIT_FAULTS)
+        entry = entry._replace(outputs=[job.output])
+        return "stale" if changed and session.options.check and not done.fatal else "failed", entry, False
     return "written" if changed else _FRESH, entry, done.dependencies.repeatable
-
-
-def _key(job: "Job") -> str:
-    return repr((job.command, sorted(job.settings.items())))
 
 
 def _row(state: str, entry: Entry) -> Row:

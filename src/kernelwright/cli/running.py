@@ -51,7 +51,7 @@ def _run(command: Sequence[str], arguments: Sequence[str], own_process: bool) ->
     try:
         with session.outputs:
             with session.dependencies:
-                run_verb(command, session, is_check=is_check)
+                _run_verb(command, session, is_check=is_check)
             if is_check:
                 from kernelwright.cli.findings import publish_findings
 
@@ -65,7 +65,7 @@ def _run(command: Sequence[str], arguments: Sequence[str], own_process: bool) ->
     return session.status or (EXIT_FAULTS if has_errors(session.diagnostics) else 0)
 
 
-def run_verb(command: Sequence[str], session: Session, *, is_check: bool) -> None:
+def _run_verb(command: Sequence[str], session: Session, *, is_check: bool) -> None:
     """For a check, input that cannot be read is a finding, and is reported in the format asked for."""
     try:
         module_of(command).run(session.options, session)

@@ -79,17 +79,17 @@ class Session:
                     raise UsageError(f"the output `{output.path}` is also an input")
 
     def _write_depfile(self, path: str) -> None:
-        from kernelwright.core.depfile import depfile
+        from kernelwright.core.depfile import depfile, watched_path
 
         written = [output.path for output in self.outputs.files]
         if not written:
             raise UsageError("`--depfile` needs a file as the output")
-        # A build tool may run in another folder, and takes a missing input as always new.
+        # A build tool may run in another folder.
         own = [os.path.abspath(name) for name in written]
-        read = dict.fromkeys(
-            os.path.abspath(name) for name in self.dependencies.stamps if os.path.exists(name)
-        )
-        inputs = [name for name in read if name not in own]
+        read = (os.path.abspath(name) for name in self.dependencies.stamps)
+        inputs = list(dict.fromkeys(watched_path(name) for name in read if name not in own))
         # A stamp depends on the outputs too, so that deleting one makes it again.
         stamp = self.options.stamp
-        self.outputs.write(path, depfile([stamp], inputs + own) if stamp else depfile(written, inputs))
+        self.outputs.write(
+            path, depfile([stamp], inputs + own, for_make=True) if stamp else depfile(written, inputs)
+        )

@@ -4,6 +4,7 @@
 #       [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <argument>...]
 #       [BYPRODUCTS <file>...] [DEPENDS <file or target>...] [EXCLUDE_FROM_ALL])
 #
+# kernelwright_matrix_shard also takes SHARD <i/n>, and kernelwright_ptx_replace takes SHAPES <file>.
 # OUTPUT and BYPRODUCTS are relative to the build folder, and every other path to the source folder.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
@@ -36,7 +37,7 @@ cmake_policy(VERSION 3.20...3.31)
 
 # The rule behind every function below.
 function(_kernelwright_rule target tool verb)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "EXCLUDE_FROM_ALL" "INPUT;OUTPUT;SHAPES"
+  cmake_parse_arguments(PARSE_ARGV 3 arg "EXCLUDE_FROM_ALL" "INPUT;OUTPUT;SHAPES;SHARD"
     "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS;BYPRODUCTS;DEPENDS")
   string(REPLACE "-" "_" caller "kernelwright_${tool}_${verb}")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -47,7 +48,7 @@ function(_kernelwright_rule target tool verb)
   endif()
   cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" OUTPUT_VARIABLE output)
   set(depends "${Kernelwright_EXECUTABLE}" ${arg_DEPENDS})
-  set(command "${Kernelwright_EXECUTABLE}" ${tool} ${verb})
+  set(command "${Kernelwright_EXECUTABLE}" ${tool} ${verb} ${arg_SHARD})
   if(DEFINED arg_INPUT)
     cmake_path(ABSOLUTE_PATH arg_INPUT OUTPUT_VARIABLE input)
     list(APPEND depends "${input}")

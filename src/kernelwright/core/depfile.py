@@ -1,12 +1,22 @@
 """Make-style dependency files, as Ninja, Make, CMake and Meson read them."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
-def depfile(targets: Iterable[str], inputs: Iterable[str]) -> str:
+def depfile(targets: Iterable[str], inputs: Sequence[str], *, for_make: bool = False) -> str:
+    """Make stops at an input that was deleted, unless it has a rule; so `for_make` gives each an empty one."""
     lines = [" ".join(map(_escaped, targets)) + ":", *map(_escaped, inputs)]
-    return " \\\n  ".join(lines) + "\n"
+    empty_rules = [f"{_escaped(name)}:\n" for name in inputs if for_make]
+    return " \\\n  ".join(lines) + "\n" + "".join(empty_rules)
+
+
+def watched_path(path: str) -> str:
+    """A build tool takes a missing input as always new, so watch the folder in which it would appear."""
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return path
 
 
 def _escaped(path: str) -> str:

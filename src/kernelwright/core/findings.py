@@ -11,8 +11,12 @@ _WAIVER = r"kernelwright:\s*ignore(-file)?\[([^\]\n]*)\]"
 _COMMENT_STARTS = ("#", "//", "/*", "*")
 _WHOLE_FILE = 0
 
-# Input that could not be read was not checked, so no selection may let it pass as clean.
-ALWAYS_REPORTED = frozenset({"unreadable-file", "not-utf8", "syntax-error", "limit-exceeded"})
+# Input that could not be read was not checked, so no selection or baseline may let it pass as clean.
+_UNREAD = frozenset({"unreadable-file", "not-utf8", "syntax-error", "limit-exceeded"})
+
+
+def is_unread_input(finding: Diagnostic) -> bool:
+    return finding.severity == "error" and finding.code in _UNREAD
 
 
 def selected(
@@ -22,8 +26,7 @@ def selected(
     return [
         finding
         for finding in found
-        if finding.code not in ignore
-        and (not select or finding.code in select or finding.code in ALWAYS_REPORTED)
+        if finding.code not in ignore and (not select or finding.code in select or is_unread_input(finding))
     ]
 
 

@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 1 << 20
 
 Settings = dict[str, Any]
 
+_OUTPUT_FOLDER = "output-dir"
+
 
 class Job(NamedTuple):
     """One run of a verb, in the project's folder."""
@@ -29,6 +31,19 @@ class Job(NamedTuple):
     @property
     def name(self) -> str:
         return " ".join(self.command)
+
+    @property
+    def key(self) -> str:
+        """Equal for jobs that do the same."""
+        return repr((self.command, sorted(self.settings.items())))
+
+    @property
+    def output(self) -> str:
+        return str(self.settings.get("output", self.settings.get(_OUTPUT_FOLDER, "")))
+
+    @property
+    def writes_folder(self) -> bool:
+        return _OUTPUT_FOLDER in self.settings
 
     @property
     def arguments(self) -> Sequence[str]:
@@ -106,7 +121,9 @@ class _Reader:
             table, keys, span
         )
         job = Job(command, settings, span)
-        if len(self.faults) == earlier_faults and (objection := objection_to(job)):
+        lacks_output = role_of(command) == "generator" and not job.output
+        objection = "needs `output`" if lacks_output else objection_to(job)
+        if len(self.faults) == earlier_faults and objection:
             self.faults.append(error("invalid-value", f"`{name}` {objection}", span))
         return job if len(self.faults) == earlier_faults else None
 
@@ -137,11 +154,8 @@ class _Reader:
 
 def objection_to(job: Job) -> str | None:
     """Why the job's verb cannot run with its settings."""
-    is_generator = role_of(job.command) == "generator"
     for name, key in keys_of(job.command).items():
-        # `ptx specialize` and its like may name a folder for their outputs instead.
-        is_output = name == "output" and is_generator and not any("output" in key for key in job.settings)
-        if name not in job.settings and (key.is_required or is_output):
+        if key.is_required and name not in job.settings:
             return f"needs `{name}`"
     try:
         parser_of(job.command).parse(job.arguments)

@@ -15,6 +15,8 @@ Role = Literal["generator", "check"]
 _RUN_OPTIONS = {"check", "color", "depfile", "stamp", "update-baseline", "project"}
 # A check's findings are filtered and shown together with the others', as `[check]` says.
 _CHECK_OPTIONS = {"format", "output", "select", "ignore", "strict", "baseline"}
+# In TOML, a key `header` under `[trace]` would be the table `[[trace.header]]`.
+_RENAMED = {("trace", "header"): "input"}
 
 
 class Key(NamedTuple):
@@ -84,7 +86,8 @@ def keys_of(command: Command) -> dict[str, Key]:
     keys = {}
     for action in parser_of(command).actions:
         option = next((name for name in action.option_strings if name.startswith("--")), None)
-        keys[(option or action.dest).removeprefix("--").replace("_", "-")] = Key(action, option)
+        name = (option or action.dest).removeprefix("--").replace("_", "-")
+        keys[_RENAMED.get((command[0], name), name)] = Key(action, option)
     left_out = _RUN_OPTIONS
     if command == ("check",):
         left_out = left_out | {"format", "output"}
