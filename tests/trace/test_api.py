@@ -25,7 +25,8 @@ typedef struct { char tag; int bits : 3; union { int i; float f; }; double xs[2]
 typedef struct queue* handle;
 typedef int callback(int);
 int scalars(bool b, signed char c, size_t n, fixed i, float f, long double d, level l, mask m);
-int pointers(const char* s, char* restrict out, const float* x, handle h, record* r, callback cb, int (*g)(void));
+int pointers(const char* s, char* restrict out, const float* x, handle h, record* r,
+             callback cb, int (*g)(void));
 int arrays(const uuid u, va_list ap, int n, float m[n][n], int (*rows)[3], const char id[8], const char s[]);
 record by_value(record r, _Complex double z);
 """
@@ -66,6 +67,7 @@ def test_enums_pointees_and_fields(types):
     fields = types["by_value"]["r"].fields
     layout = [(field.name, field.offset, field.bits) for field in fields]
     assert layout == [("tag", 0, 0), ("bits", 1, 3), ("", 4, 0), ("xs", 8, 0)]
+    assert types["by_value"]["r"].alignment == 8
     assert (fields[2].type.union, fields[3].type.kind, fields[3].type.length) == (True, Kind.ARRAY, 2)
 
 
@@ -77,7 +79,8 @@ def test_gcc_can_declare_assign_and_pass_every_type_and_agrees_on_its_size(types
             f'_Static_assert(sizeof {name}_{each} == {ctype.size}, "{each}");\n'
             for each, ctype in parameters.items()
         )
-        code += f"void use_{name}(void) {{ {body} {name}({', '.join(f'{name}_{each}' for each in parameters)}); }}"
+        arguments = ", ".join(f"{name}_{each}" for each in parameters)
+        code += f"void use_{name}(void) {{ {body} {name}({arguments}); }}"
     run("gcc", "-fsyntax-only", "-Werror", write("use.c", code))
 
 
@@ -222,7 +225,8 @@ def test_a_header_can_come_through_a_pipe(run):
 
 def test_a_missing_extra_or_compiler_is_named(write, monkeypatch):
     write("api.h", "int f(void);\n")
-    script = "import sys; sys.modules['clang'] = None; from kernelwright.cli import main; sys.exit(main(sys.argv[1:]))"
+    script = "import sys; sys.modules['clang'] = None; from kernelwright.cli import main; "
+    script += "sys.exit(main(sys.argv[1:]))"
     result = subprocess.run([sys.executable, "-c", script, "trace", "api", "api.h"], capture_output=True)
     assert (result.returncode, b'pip install ".[trace]"' in result.stderr) == (2, True)
     monkeypatch.setenv("CC", "no-such-compiler")

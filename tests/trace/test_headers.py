@@ -33,7 +33,9 @@ int hipOdd(void (*done)(int), int sizes[3], va_list rest, int cb_data, int, ...)
 #endif
 """
 DEFINITIONS = """
-status hipCopy(void* to, size_t n, const char* label, unsigned char fill) { @(hipCopy, to, n, label, fill); %s }
+status hipCopy(void* to, size_t n, const char* label, unsigned char fill) {
+  @(hipCopy, to, n, label, fill); %s
+}
 dim hipGrid(dim grid, bool wait, float scale, double exact) { @(hipGrid, grid, wait, scale, exact); %s }
 void hipQuery(int* count, char* name, const dim* shape, void** out, queue_t queue, struct queue* raw) {
   @(hipQuery, count, name, shape, out, queue, raw);
@@ -180,7 +182,8 @@ def test_plain_reports_entry_and_exit_in_c_and_cxx(write, run, compiler, name):
         "|>3 hipSync()",
         "|<3 hipSync()",
         "|<2 hipCopy(dst=NULL, size=0, tag=NULL, fill=0) = -3",
-        "|>4 hipGrid(grid={x=1, y=2, z={3, -4}, note=NULL, ...}, wait=true, scale=0.1, exact=0.30000000000000004)",
+        "|>4 hipGrid(grid={x=1, y=2, z={3, -4}, note=NULL, ...}, wait=true, "
+        "scale=0.1, exact=0.30000000000000004)",
     ]
     assert len(lines) == 12
 

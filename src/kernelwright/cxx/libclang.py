@@ -55,7 +55,7 @@ class Place(NamedTuple):
 
 
 def confined(job: Callable[[], Result], header: StrPath | Source) -> Result:
-    """Run `job`, which calls `parse` and returns plain data, where no header can crash or swamp the caller."""
+    """Run `job`, which calls `parse` and returns plain data, where no header can harm the caller."""
     _cindex()  # Loaded here, it is loaded once for all jobs.
     return confinement.confined(job, header.name if isinstance(header, Source) else os.fspath(header))
 

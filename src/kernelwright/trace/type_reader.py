@@ -117,9 +117,9 @@ class TypeReader:
             return self._enum(base, canonical.get_declaration())
         if shape == "RECORD":
             union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
-            return base._replace(
-                kind=Kind.RECORD, fields=self._fields(canonical) if reach else (), union=union
-            )
+            fields = self._fields(canonical) if reach else ()
+            alignment = max(canonical.get_align(), 0)
+            return base._replace(kind=Kind.RECORD, fields=fields, union=union, alignment=alignment)
         return base
 
     def _pointer(self, base: CType, target: Any, reach: int, reference: bool) -> CType:
@@ -153,12 +153,14 @@ class TypeReader:
 
 def _field(cursor: Any, ctype: CType) -> Field:
     name = libclang.name_of(cursor)
+    offset, first_bit = divmod(max(cursor.get_field_offsetof(), 0), 8)
     return Field(
         name if name.isidentifier() else "",
         ctype,
-        max(cursor.get_field_offsetof(), 0) // 8,
+        offset,
         cursor.get_bitfield_width() if cursor.is_bitfield() else 0,
         cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
+        first_bit,
     )
 
 
