@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 
 def depfile(targets: Iterable[str], inputs: Sequence[str], *, for_make: bool = False) -> str:
-    """Make stops at an input that was deleted, unless it has a rule; so `for_make` gives each an empty one."""
+    """Make stops at a deleted input that has no rule, so `for_make` gives each an empty one."""
     lines = [" ".join(map(_escaped, targets)) + ":", *map(_escaped, inputs)]
     empty_rules = [f"{_escaped(name)}:\n" for name in inputs if for_make]
     return " \\\n  ".join(lines) + "\n" + "".join(empty_rules)
