@@ -124,17 +124,23 @@ class Mapping:
 
 # An alias is its anchor's node itself, so it has the anchor's place.
 Node = Scalar | Sequence | Mapping
+Anchors = dict[str, tuple[Node, int, int]]  # With each node's size and height.
 
 
 def load_all(source: Source) -> list[Node]:
     """Each document of a stream. For spliced includes, pass a `Source` that overrides `span`."""
+    return [node for node, _ in load_with_anchors(source, {})]
+
+
+def load_with_anchors(source: Source, brought: dict[int, Anchors]) -> list[tuple[Node, Anchors]]:
+    """For text read in parts: an anchored scalar at an offset in `brought` brings those anchors."""
     parser: Any = yaml.CBaseLoader(source.text)
     documents = []
     try:
         with CollectorPaused():
             for event in iter(parser.get_event, None):
                 if type(event) is yaml.DocumentStartEvent:
-                    documents.append(_compose(source, parser.get_event))
+                    documents.append(_compose(source, parser.get_event, brought))
     except yaml.MarkedYAMLError as failure:
         raise _syntax_error(source, failure) from None
     except yaml.reader.ReaderError as failure:
@@ -162,8 +168,10 @@ def describe(node: Node) -> str:
     return "a list" if isinstance(node, Sequence) else "a mapping"
 
 
-def _compose(source: Source, next_event: Callable[[], Any]) -> Node:
-    anchors: dict[str, tuple[Node, int, int]] = {}  # With the node's size and height.
+def _compose(
+    source: Source, next_event: Callable[[], Any], brought: dict[int, Anchors]
+) -> tuple[Node, Anchors]:
+    anchors: Anchors = {}
     open_collections: list[tuple[Any, list[Node], int, int]] = []
     children: list[Node] = []
     size = height = 0  # Nodes so far with aliases expanded, and the height of the tallest of `children`.
@@ -179,6 +187,7 @@ def _compose(source: Source, next_event: Callable[[], Any]) -> Node:
             size += 1
             if event.anchor:
                 anchors[event.anchor] = (node, 1, 0)
+                anchors.update(brought.get(node.start, ()))
         elif event_type is yaml.MappingStartEvent or event_type is yaml.SequenceStartEvent:
             open_collections.append((event, children, size, height))
             children, height = [], 0
@@ -206,7 +215,7 @@ def _compose(source: Source, next_event: Callable[[], Any]) -> Node:
                 message = f"the aliases of this document stand for more than {MAX_ALIASED:,} values"
                 raise InputError(error("limit-exceeded", message, _event_span(source, event)))
         else:
-            return children[0]
+            return children[0], anchors
 
 
 def _collection(source: Source, start: Any, children: list[Any]) -> Node:

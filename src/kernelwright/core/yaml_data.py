@@ -1,14 +1,18 @@
 """YAML as dicts, lists and values, for inputs too large to keep a node for every scalar.
 
-Places are worked out only when one is asked for. Most of a large suite or log is one-line mappings
-of simple scalars, such as `{M: 64, N: 32}`. These are split directly, and libyaml sees a placeholder
-of the same length. If a placeholder turns up anywhere but as a whole value, the shortcut was not
-sound, and the text is read again without it.
+Places are worked out only when one is asked for. Two shortcuts spare libyaml most of a large suite:
+
+- A one-line mapping of simple scalars, such as `{M: 64, N: 32}`, is split directly.
+- Top-level pairs that many documents repeat, as an included file gives, are read once.
+
+In both cases libyaml sees a placeholder of the same length. If one turns up anywhere but where it is
+expected, the shortcut was not sound, and the text is read again without it.
 """
 
 import re
+from collections.abc import Sequence
 from math import copysign
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 from kernelwright.core import yaml
 from kernelwright.core.collector import CollectorPaused
@@ -16,6 +20,7 @@ from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.source import Source, Span
 
 _PLACEHOLDER = "^"
+_EXCERPT = "^: &kernelwright-excerpt ^"
 _ONE_LINE_MAPPING = re.compile(r"""\{[-+A-Za-z0-9_.,:'" *?]{4,}+\}""")
 _SIMPLE_PAIR = re.compile(r""" *(\w{1,99}) *: +(?:([-+]?[\w.]+(?:[-+]\d+)?)|'([^']*)'|"([^"]*)") *""")
 
@@ -72,13 +77,22 @@ class Seq(list[Any]):
         return self.node.items[index].span
 
 
-def load_data(source: Source) -> tuple[list[tuple[Any, Span]], list[Diagnostic]]:
-    """Each document with its place, and a warning for each repeated key."""
+Loaded = tuple[list[tuple[Any, Span]], list[Diagnostic]]
+
+
+def load_data(source: Source, repeated: Sequence[tuple[int, int]] = ()) -> Loaded:
+    """Each document with its place, and a warning for each repeated key.
+
+    `repeated` gives, in order, the start and end of runs of whole lines that occur more than once.
+    """
     with CollectorPaused():
-        try:
-            return _Reader(source).read(shortcut=True)
-        except (InputError, _UnsoundShortcutError):
-            return _Reader(source).read(shortcut=False)
+        for excerpts in [repeated, ()] if repeated else [()]:
+            try:
+                reader = _Reader()
+                return reader.read(reader.nodes_by_shortcuts(source, excerpts))
+            except (InputError, _UnsoundShortcutError):
+                continue
+        return _Reader().read(yaml.load_all(source))
 
 
 def describe(value: object) -> str:
@@ -94,17 +108,24 @@ class _UnsoundShortcutError(Exception):
     pass
 
 
-class _Shortened(Source):
-    """A text with placeholders, whose places are those of the original."""
+class _View(Source):
+    """Some of a text, or the text with placeholders. Its places are those of the original."""
 
-    __slots__ = ("original",)
+    __slots__ = ("mappings", "original", "shift")
 
-    def __init__(self, original: Source, text: str) -> None:
+    def __init__(self, original: Source, text: str, shift: int) -> None:
         super().__init__(original.name, text)
         self.original = original
+        self.shift = shift
+        self.mappings: dict[int, Map] = {}  # What the placeholder at each offset stands for.
 
     def span(self, start: int, end: int | None = None) -> Span:
-        return self.original.span(start, end)
+        return self.original.span(start + self.shift, None if end is None else end + self.shift)
+
+
+class _Excerpt(NamedTuple):
+    pairs: list[tuple[yaml.Scalar, yaml.Node]]
+    anchors: yaml.Anchors
 
 
 class _PlainValues(dict[str, Any]):
@@ -140,42 +161,97 @@ def _value_of(node: yaml.Scalar) -> Any:
     return copysign(value, -1.0) if isinstance(value, float) and value != value else value
 
 
+def _is_block_of_pairs(node: yaml.Node) -> TypeGuard[yaml.Mapping]:
+    return type(node) is yaml.Mapping and node.span.column == 1 and node.source.text[node.start] not in "{&!"
+
+
+def _may_go_on(node: yaml.Node) -> bool:
+    """Whether it may end in a block scalar, to which even a following comment can belong."""
+    while not isinstance(node, yaml.Scalar):
+        inner = node.items if isinstance(node, yaml.Sequence) else [value for _, value in node.pairs]
+        if not inner:
+            return False
+        node = inner[-1]
+    return any(sign in node.source.text[node.start : node.end] for sign in "|>")
+
+
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self) -> None:
         self.values = _PlainValues()
         self.pair_of = _Pairs(self.values).__getitem__
-        self.shortened: dict[int, Map] = {}
+        self.shortened = False
         self.done: dict[int, Any] = {}  # By node, so that an alias is its anchor's own object.
         self.warnings: list[Diagnostic] = []
 
-    def read(self, *, shortcut: bool) -> tuple[list[tuple[Any, Span]], list[Diagnostic]]:
-        source = self.source
-        if shortcut:
-            source = _Shortened(source, _ONE_LINE_MAPPING.sub(self._shorten, source.text))
-        nodes = yaml.load_all(source)
+    def read(self, nodes: list[yaml.Node]) -> Loaded:
         return [(self._data(node), node.span) for node in nodes], self.warnings
 
-    def _shorten(self, found: re.Match[str]) -> str:
-        text = found[0]
-        parts = text[1:-1].split(",")
+    def nodes_by_shortcuts(self, source: Source, repeated: Sequence[tuple[int, int]]) -> list[yaml.Node]:
+        known: dict[str, _Excerpt | None] = {}
+        excerpts: dict[int, _Excerpt] = {}
+        parts, position = [], 0
+        for start, end in repeated:
+            text = source.text[start:end]
+            if text not in known:
+                known[text] = self._excerpt(source, text, start)
+            if excerpt := known[text]:
+                excerpts[start] = excerpt
+                parts += [source.text[position:start], _EXCERPT.ljust(end - start - 1), "\n"]
+                position = end
+        view = self._shortened(source, "".join([*parts, source.text[position:]]), 0)
+        brought = {start + _EXCERPT.index("&"): excerpt.anchors for start, excerpt in excerpts.items()}
+        nodes = [node for node, _ in yaml.load_with_anchors(view, brought)]
+        for node in filter(_is_block_of_pairs, nodes if excerpts else ()):
+            pairs, node.pairs = node.pairs, []
+            for key, value in pairs:
+                stands_in = (
+                    key.start in excerpts and type(value) is yaml.Scalar and value.text == _PLACEHOLDER
+                )
+                node.pairs += excerpts.pop(key.start).pairs if stands_in else [(key, value)]
+        if excerpts:
+            raise _UnsoundShortcutError
+        return nodes
+
+    def _excerpt(self, source: Source, text: str, start: int) -> _Excerpt | None:
+        """The text's pairs, if it means the same by itself as it does at the top of any document."""
+        if len(text) <= len(_EXCERPT) or any(mark in f"\n{text}" for mark in ("\n---", "\n...", "\n%")):
+            return None
         try:
-            mapping = Map(map(self.pair_of, parts))
-        except KeyError:
-            return text
-        if len(mapping) != len(parts):
-            return text
-        mapping.source, mapping.start, mapping.node = self.source, found.start(), None
-        self.shortened[mapping.start] = mapping
-        return _PLACEHOLDER.ljust(len(text))
+            documents = yaml.load_with_anchors(self._shortened(source, text, start), {})
+        except InputError:
+            return None
+        if len(documents) != 1 or not _is_block_of_pairs(node := documents[0][0]) or _may_go_on(node):
+            return None
+        return _Excerpt(node.pairs, documents[0][1])
+
+    def _shortened(self, source: Source, text: str, shift: int) -> _View:
+        view = _View(source, "", shift)
+
+        def shorten(found: re.Match[str]) -> str:
+            parts = found[0][1:-1].split(",")
+            try:
+                mapping = Map(map(self.pair_of, parts))
+            except KeyError:
+                return found[0]
+            if len(mapping) != len(parts):
+                return found[0]
+            start, end = found.span()
+            mapping.source, mapping.start, mapping.node = source, start + shift, None
+            view.mappings[start] = mapping
+            return _PLACEHOLDER.ljust(end - start)
+
+        view.text = _ONE_LINE_MAPPING.sub(shorten, text)
+        self.shortened = self.shortened or bool(view.mappings)
+        return view
 
     def _data(self, node: yaml.Node) -> Any:
         if type(node) is yaml.Scalar:
             text = node.text
             if _PLACEHOLDER in text and self.shortened:
-                if text != _PLACEHOLDER or node.tag or node.end - 1 not in self.shortened:
+                assert type(node.source) is _View
+                if text != _PLACEHOLDER or node.tag or node.end - 1 not in node.source.mappings:
                     raise _UnsoundShortcutError
-                return self.shortened[node.end - 1]
+                return node.source.mappings[node.end - 1]
             if node.tag:
                 return _value_of(node)
             try:
@@ -196,7 +272,7 @@ class _Reader:
     def _mapping(self, node: yaml.Mapping) -> Map:
         data = self._data
         mapping = Map([(key.text, data(value)) for key, value in node.pairs])
-        mapping.source, mapping.start, mapping.node = self.source, node.start, node
+        mapping.source, mapping.start, mapping.node = node.source, node.start, node
         if self.shortened and _PLACEHOLDER in "".join(mapping):
             raise _UnsoundShortcutError
         if len(mapping) != len(node.pairs):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # A buffer that stays in the processor's cache while its planes are filled.
 _CHUNK_BYTES: Final = 1 << 19
 PIECE_ROWS: Final = 1 << 16
+# Up to this many entries, a column's time matters more than its memory.
+SMALL_COLUMN: Final = 4096
 
 
 class Packed:
@@ -37,6 +39,22 @@ class Packed:
     def entries(self) -> list[bytes]:
         return split_rows(self.data, self.width)
 
+    def resized(self, width: int) -> Packed:
+        """The values with zeros added, or with their last bytes cut off."""
+        if width == self.width:
+            return self
+        data = bytearray(width * self.count)
+        for offset in range(min(width, self.width)):
+            data[offset::width] = self.data[offset :: self.width]
+        return Packed(bytes(data), self.count)
+
+    def narrowed(self) -> Packed:
+        """Without the bytes at the end that are zero in every value, as most of a size's are."""
+        width = self.width
+        while width > 1 and self.data[width - 1 :: self.width].count(0) == self.count:
+            width -= 1
+        return self.resized(width)
+
     def varies(self) -> bool:
         return self.data != self.data[: self.width] * self.count
 
@@ -50,7 +68,7 @@ class Packed:
                 for offset in range(width)
                 if (plane := data[offset::width]).count(plane[0]) != count
             ]
-            if count <= 4096:
+            if count <= SMALL_COLUMN:
                 self._planes = planes
         return planes
 

@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import Any, Final
 
 # The most entries that a derived column may have. A grid that needs more is cut into parts.
-WIDEST: Final = 1 << 18
+WIDEST: Final = 1 << 17
 
 NUMBERS: Final[frozenset[type]] = frozenset({int, float, bool})
 SCALARS: Final[frozenset[type]] = frozenset({*NUMBERS, str, type(None)})

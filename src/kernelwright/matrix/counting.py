@@ -1,13 +1,13 @@
 """How many records each test, or each value of some fields, accounts for."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kernelwright.core.source import Span
 from kernelwright.matrix.blocks import Block
 from kernelwright.matrix.columns import Column
 from kernelwright.matrix.decoding import tally
+from kernelwright.matrix.plan import Plan, Union
 from kernelwright.matrix.provenance import Test
 from kernelwright.matrix.records import Records
 
@@ -17,7 +17,7 @@ class TestName(NamedTuple):
 
     name: str
     span: Span
-    lists: tuple[tuple[str, int], ...]  # What multiplies its cases, the largest first.
+    lists: tuple[tuple[str, int], ...]  # The lengths of its lists, the longest first.
 
 
 def count_by(records: Records, *fields: str, per_test: bool = False) -> Counter[tuple[Any, ...]]:
@@ -40,12 +40,27 @@ def _tests_of(piece: Block) -> Any:
     provenance = piece.provenance
     if provenance is None:
         return None
-    if len(provenance.tests) == 1:
-        return _name_of(provenance.tests[0])
+    first, last = (provenance.test_number(row) for row in (piece.first, piece.first + piece.grid.size - 1))
+    names = [_name_of(test) for test in provenance.tests[first : last + 1]]
+    if first == last:
+        return names[0]
     rows = range(piece.first, piece.first + piece.grid.size)
-    return Column(piece.grid.every_axis, [_name_of(provenance.test(row)) for row in rows])
+    return Column(piece.grid.every_axis, [names[provenance.test_number(row) - first] for row in rows])
 
 
 def _name_of(test: Test) -> TestName:
-    lists: Sequence[tuple[str, int]] = [(factor.key, factor.size) for factor in test.plan if factor.size > 1]
-    return TestName(test.name, test.span, tuple(sorted(lists, key=lambda entry: -entry[1])))
+    lengths: dict[str, int] = {}
+    _measure(test.plan, lengths, set())
+    lists = sorted((entry for entry in lengths.items() if entry[1] > 1), key=lambda entry: -entry[1])
+    return TestName(test.name, test.span, tuple(lists))
+
+
+def _measure(plan: Plan, lengths: dict[str, int], seen: set[Union]) -> None:
+    """Where the items of a list bring further lists, the longest of each key counts."""
+    for factor in plan:
+        branches = factor.branches if isinstance(factor, Union) else [(factor,)]
+        lengths[factor.key] = max(sum(branch[0].size for branch in branches), lengths.get(factor.key, 0))
+        if isinstance(factor, Union) and factor not in seen:
+            seen.add(factor)
+            for branch in branches:
+                _measure(branch[1:], lengths, seen)

@@ -3,8 +3,7 @@
 Parameters are numbered, and so are their values. A set of parameters is a bit set.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence, Set
 from itertools import combinations, product
 from math import comb, prod
 
@@ -36,8 +35,7 @@ def maximal(groups: set[int]) -> list[int]:
     return kept
 
 
-@lru_cache(maxsize=256)
-def covering_array(levels: tuple[int, ...], factors: frozenset[int], strength: int) -> Array:
+def covering_array(levels: Sequence[int], factors: Set[int], strength: int) -> list[tuple[int, ...]]:
     """Rows, in order, with every combination of values of the parameters of any `strength` factors.
 
     A factor is the set of parameters on which one field depends.
@@ -49,22 +47,24 @@ def covering_array(levels: tuple[int, ...], factors: frozenset[int], strength: i
     rows = _grow(levels, groups, strength)
     if len(used) > strength > 1 and all(group.bit_count() == 1 for group in groups):
         rows = _improved(rows, levels, used, strength)
-    return [list(row) for row in sorted({tuple([max(value, 0) for value in row]) for row in rows})]
+    return sorted({tuple([0 if value < 0 else value for value in row]) for row in rows})
 
 
 def _improved(rows: Array, levels: Sequence[int], used: list[int], strength: int) -> Array:
     """Where parameters are independent, algebra and local search often do better."""
     own = [levels[place] for place in used]
     fewest = prod(sorted(own)[-strength:])
+    if len(rows) == fewest:
+        return rows
     best = [[row[place] for place in used] for row in rows]
-    if len(best) > fewest:
-        for built in constructions(max(own), len(own), strength, fewer_than=len(best)):
-            if len(built) < len(best):
-                best = [
-                    [value if value < most else FREE for value, most in zip(row, own, strict=False)]
-                    for row in built
-                ]
-    if strength == 2:
+    for built in constructions(max(own), len(own), strength, fewer_than=len(best)):
+        if len(built) < len(best):
+            best = [
+                [value if value < most else FREE for value, most in zip(row, own, strict=False)]
+                for row in built
+            ]
+    # With two values each, the construction is optimal.
+    if strength == 2 and max(own) > 2:
         best = shrink(best, own, fewest)
     widened = [[FREE] * len(levels) for _ in best]
     for row, values in zip(widened, best, strict=True):

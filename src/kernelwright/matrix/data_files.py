@@ -53,17 +53,21 @@ def _mismatch(start: bytes, expected: Records) -> str:
 
 def _blocks(file: BinaryIO, name: str, layout: Layout) -> Iterator[Block]:
     size = layout.size
+    padding = set(range(size)).difference(
+        *(range(each.offset, each.offset + each.size) for each in layout.fields.values())
+    )
     while data := file.read(max(1, _BLOCK_BYTES // size) * size):
         count, rest = divmod(len(data), size)
         if rest:
             raise _fault(name, "this file ends in the middle of a record")
         base, columns = data[:size], {}
         varying = _varying_bytes(data, size)
+        if any(base[offset] or varying[offset] for offset in padding):
+            raise _fault(name, "this file is damaged: the padding of a record is not zero")
         for field in layout.fields.values():
             span = slice(field.offset, field.offset + field.size)
             if any(varying[span]):
                 width = max(len(varying[span].rstrip(b"\0")), len(base[span].rstrip(b"\0")))
-                width += -width % field.element_size
                 packed = bytearray(width * count)
                 for place in range(width):
                     packed[place::width] = data[field.offset + place :: size]

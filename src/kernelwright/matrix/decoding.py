@@ -46,8 +46,8 @@ class Decoder:
     def _values(self, packed: Packed) -> Any:
         field = self.field
         single = not field.length or (self.takes_scalar and not self.filler)
-        if field.code in INTEGER_CODES and not self.names and single and packed.width == field.element_size:
-            return struct.unpack(f"<{packed.count}{field.code}", packed.data)
+        if field.code in INTEGER_CODES and not self.names and single and packed.width <= field.element_size:
+            return struct.unpack(f"<{packed.count}{field.code}", packed.resized(field.element_size).data)
         return list(map(self.value, packed.entries()))
 
     def _decode(self, data: bytes) -> Any:

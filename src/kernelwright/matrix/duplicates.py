@@ -15,6 +15,8 @@ from kernelwright.matrix.layout import Field, Layout
 # Up to this many records are compared in one dictionary; more are first dealt into buckets.
 _MOST_AT_ONCE = 1 << 19
 _BUCKETS = 256
+# Each round may part only one block from its group, which would take quadratic time to finish.
+_MOST_ROUNDS = 12
 
 
 def without_duplicates(blocks: Sequence[Block], layout: Layout, start: int = 0) -> list[Block]:
@@ -40,14 +42,11 @@ def overlapping_groups(blocks: Sequence[Block], layout: Layout) -> list[list[int
     fields = sorted(layout.fields.values(), key=lambda field: field.code != "c" or not field.length)
     groups: list[list[int]] = []
     waiting = [list(range(len(blocks)))] if blocks else []
-    while waiting:
-        group = waiting.pop()
-        parts = _parted(blocks, group, fields) if len(group) > 1 else []
-        if len(parts) > 1:
-            waiting += parts
-        else:
-            groups.append(group)
-    return groups
+    for _ in range(_MOST_ROUNDS):
+        parted = [_parted(blocks, group, fields) if len(group) > 1 else [group] for group in waiting]
+        groups += [parts[0] for parts in parted if len(parts) == 1]
+        waiting = [part for parts in parted if len(parts) > 1 for part in parts]
+    return groups + waiting
 
 
 def _parted(blocks: Sequence[Block], group: list[int], fields: list[Field]) -> list[list[int]]:

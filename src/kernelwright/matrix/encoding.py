@@ -164,7 +164,7 @@ class Encoder:
         if meaning is None:
             fault = error("unknown-enum", f"{describe(name)} is not a name of `{enum.name}`", None)
             aliases = [alias for alias, each in self.enum_values.items() if each.enum is enum]
-            return _refused(fault.suggest(str(name), [*enum.values, *aliases]))
+            return _refused(fault.suggest(name, [*enum.values, *aliases]) if type(name) is str else fault)
         if meaning.enum.name == enum.name or enum.values.get(name) == meaning.value:
             return self._integer(meaning.value)
         if name not in enum.values:

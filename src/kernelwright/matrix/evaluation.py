@@ -7,14 +7,14 @@ from typing import Any
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.source import Span
-from kernelwright.matrix.blocks import Block, Packed
+from kernelwright.matrix.blocks import SMALL_COLUMN, Block, Packed
 from kernelwright.matrix.columns import ABSENT, WIDEST, Column, Grid, TooWideError, axes_of, entries_of
 from kernelwright.matrix.defaults import ConditionError, Effect, Written, run_rules
 from kernelwright.matrix.encoding import Encoder
 from kernelwright.matrix.expressions import Scope
 from kernelwright.matrix.groups import gather_shapes
 from kernelwright.matrix.known_bugs import KnownBugs
-from kernelwright.matrix.plan import INHERIT, Inherit, Part, Row
+from kernelwright.matrix.plan import INHERIT, Axis, Inherit, Row
 from kernelwright.matrix.provenance import Change, Provenance, Test
 from kernelwright.matrix.suite import Document, Suite
 
@@ -56,10 +56,10 @@ class Evaluator:
             if problem:
                 self.unsettled[field.name] = value
 
-    def block(self, part: Part, tests: Sequence[Test]) -> Block:
-        """Raises `TooWideError`, having reported nothing, if the part must be cut."""
-        scope = self._scope(part)
-        provenance = Provenance(tests, part.start, scope.grid, [])
+    def block(self, axes: Sequence[Axis], tests: Sequence[Test], starts: Sequence[int]) -> Block:
+        """Raises `TooWideError`, having reported nothing, if the product must be cut."""
+        scope = self._scope(axes)
+        provenance = Provenance(tests, starts, scope.grid, [])
         if self.dialect.groups:
             gather_shapes(self.dialect.groups, scope)
         effects: list[Effect] = []
@@ -80,16 +80,16 @@ class Evaluator:
         block, problems = self._encode(scope, provenance)
         self.found += overridden
         if faults or problems:
-            self.found += _root_causes(faults, problems)
+            self.found += _root_causes(faults + problems)
         return block
 
-    def _scope(self, part: Part) -> Scope:
-        grid = Grid([axis.size for axis in part.axes if axis.size > 1])
+    def _scope(self, axes: Sequence[Axis]) -> Scope:
+        grid = Grid([axis.size for axis in axes if axis.size > 1])
         if max(grid.shape, default=1) > WIDEST:
             raise TooWideError
         scope = Scope(grid, {}, self.defaults, self.enum_fields)
         values, bit = scope.values, 1
-        for axis in part.axes:
+        for axis in axes:
             if axis.size == 1:
                 values.update(axis.rows[0])
                 continue
@@ -118,8 +118,11 @@ class Evaluator:
                 data, packed, faulty = _encode_column(encoder, value)
                 if packed:
                     columns[field.offset] = value.axes, packed
-                for entry, problem in faulty[:_MAX_PROBLEMS]:
-                    problems.append(_located(problem, provenance, grid.first_row(value.axes, entry), key))
+                if faulty:
+                    rows = [(grid.first_row(value.axes, entry), each) for entry, each in faulty]
+                    located = [_located(problem, provenance, row, key) for row, problem in rows]
+                    # A range has one place for all its values.
+                    problems += {each.span: each for each in reversed(located)}.values()
             base[field.offset : field.offset + field.size] = data.ljust(field.size, b"\0")
         return Block(grid, bytes(base), columns, provenance), problems
 
@@ -137,7 +140,8 @@ def _encode_column(
         known: tuple[bytes, Packed | None, list[tuple[int, Diagnostic]]] = memo[encoder]
         return known
     packed, faulty = encoder.encode_column(column)
-    result = packed.entry(0), packed if packed.varies() else None, faulty
+    packed = packed.narrowed() if packed.count > SMALL_COLUMN else packed
+    result = packed.entry(0), packed if packed.varies() else None, faulty[:_MAX_PROBLEMS]
     if memo is not None:
         memo[encoder] = result
     return result
@@ -149,13 +153,14 @@ def _located(problem: Diagnostic, provenance: Provenance, row: int, key: str) ->
     return problem._replace(span=provenance.given_at(row, key) or provenance.test(row).span)
 
 
-def _root_causes(faults: list[Diagnostic], problems: list[Diagnostic]) -> list[Diagnostic]:
-    """A bad value makes the rules that read it fail, and a failed rule leaves fields without a value."""
-    ranks = {"rule-failed": 1, "missing-value": 2}
-    found = faults + problems
-    errors = [each for each in found if each.severity == "error"]
-    rank = min((ranks.get(each.code, 0) for each in errors), default=0)
-    return [each for each in found if each.severity != "error" or ranks.get(each.code, 0) == rank]
+def _root_causes(found: list[Diagnostic]) -> list[Diagnostic]:
+    """A bad value spoils those computed from it, and a failed rule leaves fields without a value."""
+
+    def rank(fault: Diagnostic) -> int:
+        return 2 if fault.code == "missing-value" else int(fault.code == "rule-failed" or bool(fault.related))
+
+    first = min((rank(each) for each in found if each.severity == "error"), default=0)
+    return [each for each in found if each.severity != "error" or rank(each) == first]
 
 
 def _overridden(scope: Scope, effects: list[Effect], provenance: Provenance) -> Iterator[Diagnostic]:

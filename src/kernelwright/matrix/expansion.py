@@ -11,12 +11,13 @@ from kernelwright.matrix.encoding import Encoder
 from kernelwright.matrix.evaluation import Evaluator
 from kernelwright.matrix.keys import KeyChecker
 from kernelwright.matrix.known_bugs import KnownBugs, Usage, unused_entries
-from kernelwright.matrix.plan import Part, Rows, parts_of, rows_of, size_of
+from kernelwright.matrix.plan import Row, Rows, parts_of, rows_of, size_of
 from kernelwright.matrix.planner import Planner
 from kernelwright.matrix.provenance import Test
 from kernelwright.matrix.suite import Suite
 
-# Tests of one case each, as a log has, are evaluated together as the rows of one axis.
+# Small tests, such as the lines of a log, are evaluated together as the rows of one axis.
+_SMALL_TEST = 24
 _BATCH = 8192
 _MAX_ERRORS = 100
 
@@ -38,7 +39,7 @@ def expand_suite(
     total = _total(suite, [test for _, tests in work for test in tests], found, reducing)
     blocks: list[Block] = []
     done = checked = errors = 0
-    for block in _blocks(work, suite):
+    for block in _blocks(work, suite, 1 if reducing else _SMALL_TEST):
         blocks.append(block)
         done += block.grid.size
         if progress:
@@ -113,24 +114,24 @@ def _too_many(suite: Suite, test: Test) -> InputError:
     return InputError(error("limit-exceeded", message, test.span).with_help(advice))
 
 
-def _blocks(work: list[tuple[Evaluator, list[Test]]], suite: Suite) -> Iterator[Block]:
+def _blocks(work: list[tuple[Evaluator, list[Test]]], suite: Suite, small: int) -> Iterator[Block]:
     for evaluator, tests in work:
         batch: list[Test] = []
+        rows: list[Row] = []
+        starts: list[int] = []
         for test in tests:
             size = size_of(test.plan)
-            if size == 1:
+            if 0 < size <= small:
                 batch.append(test)
-            if batch and (size > 1 or len(batch) == _BATCH):
-                yield _batch_block(evaluator, batch)
-                batch = []
-            if size > 1:
+                starts.append(len(rows))
+                rows += rows_of(test.plan)
+            if batch and (size > small or len(rows) >= _BATCH):
+                yield evaluator.block([Rows(rows)], batch, starts)
+                batch, rows, starts = [], [], []
+            if size > small:
                 yield from _test_blocks(evaluator, test, suite, whole=size > suite.max_records)
         if batch:
-            yield _batch_block(evaluator, batch)
-
-
-def _batch_block(evaluator: Evaluator, tests: list[Test]) -> Block:
-    return evaluator.block(Part((Rows([rows_of(test.plan)[0] for test in tests]),), 0), tests)
+            yield evaluator.block([Rows(rows)], batch, starts)
 
 
 def _test_blocks(evaluator: Evaluator, test: Test, suite: Suite, *, whole: bool) -> Iterator[Block]:
@@ -142,6 +143,6 @@ def _test_blocks(evaluator: Evaluator, test: Test, suite: Suite, *, whole: bool)
                 raise _too_many(suite, test)
             part = waiting.pop()
             try:
-                yield evaluator.block(part, (test,))
+                yield evaluator.block(part.axes, [test], [-part.start])
             except TooWideError:
                 waiting += reversed(part.halves())

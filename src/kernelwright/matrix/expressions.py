@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import ast
 import operator
+import warnings
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from math import trunc
 from typing import Any, Final, NamedTuple
 
+from kernelwright.core.yaml_data import describe
 from kernelwright.matrix.columns import (
     ABSENT,
     NUMBERS,
@@ -152,7 +154,7 @@ def _carefully(operation: _Operator, *operands: Any) -> Any:
     for operand in operands:
         if type(operand) not in operation.takes:
             wanted = "text" if operation.takes is _TEXT else "a number"
-            return NoValue(f"`{operation.name}` needs {wanted}, not `{operand}`")
+            return NoValue(f"`{operation.name}` needs {wanted}, not {describe(operand)}")
     try:
         return operation.function(*operands)
     except (ArithmeticError, ValueError) as failure:
@@ -358,12 +360,13 @@ def parse_expression(text: str, spell: Spell = lambda key, constant: constant) -
     text = text.strip()
     if len(text) > LONGEST_EXPRESSION:
         raise ExpressionError(f"it is longer than {LONGEST_EXPRESSION} characters")
-    # Python would warn about unknown escapes, and no value here needs one.
-    if "\\" in text or "#" in text:
-        raise ExpressionError("`\\` and `#` are not allowed")
+    # Python would take it for a comment, and ignore the rest.
+    if "#" in text:
+        raise ExpressionError("`#` is not allowed")
     source = text.replace("\n", " ")
     try:
-        tree = ast.parse(source, mode="eval")
+        with warnings.catch_warnings(action="error"):
+            tree = ast.parse(source, mode="eval")
     except SyntaxError as failure:
         raise ExpressionError(failure.msg) from None
     except (ValueError, MemoryError, RecursionError):

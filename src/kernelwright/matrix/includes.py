@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -39,6 +40,16 @@ class Spliced(Source):
             length += len(texts[-1])
         super().__init__(name, "".join(texts))
         self._pieces = pieces
+
+    def repeated(self) -> list[tuple[int, int]]:
+        """The start and end of each piece that is included more than once."""
+        counts = Counter(self._pieces)
+        ends = [*self._offsets[1:], len(self.text)]
+        return [
+            bounds
+            for piece, bounds in zip(self._pieces, zip(self._offsets, ends, strict=True), strict=True)
+            if counts[piece] > 1
+        ]
 
     def span(self, start: int, end: int | None = None) -> Span:
         index = bisect_right(self._offsets, start) - 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -43,21 +44,25 @@ class Change(NamedTuple):
 
 
 class Provenance(NamedTuple):
-    """Answers for the rows of a grid: some cases of one test, or the single cases of several."""
+    """Answers for the rows of a grid: some cases of one test, or all cases of several small ones."""
 
     tests: Sequence[Test]
-    start: int  # The test's case that is the grid's first row.
+    starts: Sequence[int]  # The row at which each test starts; negative if an earlier grid has its start.
     grid: Grid
     changes: list[Change]
     chosen: Sequence[int] | None = None  # After a reduction, the grid's row for each remaining one.
 
+    def test_number(self, row: int) -> int:
+        return bisect_right(self.starts, self._row(row)) - 1
+
     def test(self, row: int) -> Test:
-        return self.tests[self._row(row) if len(self.tests) > 1 else 0]
+        return self.tests[self.test_number(row)]
 
     def given_at(self, row: int, key: str) -> Span | None:
         """Where the suite gives the key a value, even if a rule then replaces it."""
-        test = self.test(row)
-        span = origin(test.plan, self.start + self._row(row) if len(self.tests) == 1 else 0, key)
+        number = self.test_number(row)
+        test = self.tests[number]
+        span = origin(test.plan, self._row(row) - self.starts[number], key)
         return span or (test.defaults.span(key) if key in test.defaults else None)
 
     def change(self, row: int, key: str) -> Change | None:

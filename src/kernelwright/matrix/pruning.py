@@ -1,6 +1,5 @@
 """Dropping the rows of a table that add no combination of values."""
 
-import heapq
 from collections.abc import Sequence
 from itertools import combinations
 from math import comb
@@ -10,6 +9,7 @@ import numpy
 
 # Past this many cells of rows by combinations, the rows are left as they are.
 _MOST_CELLS = 30_000_000
+_BATCH = 256
 
 
 def needed_rows(columns: Sequence[Sequence[int]], strength: int) -> list[int]:
@@ -27,7 +27,8 @@ def needed_rows(columns: Sequence[Sequence[int]], strength: int) -> list[int]:
     essential = (counts[table] == 1).any(axis=1)
     holders = numpy.bincount(table[essential].ravel(), minlength=len(counts))
     picked = _greedy(table, holders)
-    for row in picked[::-1]:
+    essential[picked] = (holders[table[picked]] == 1).any(axis=1)
+    for row in picked[~essential[picked]][::-1]:
         if holders[table[row]].min() > 1:
             holders[table[row]] -= 1
         else:
@@ -65,23 +66,37 @@ def _combination_numbers(columns: list[Any], strength: int) -> Any:
     return numpy.stack(numbers, axis=1)
 
 
-def _greedy(table: Any, holders: Any) -> list[int]:
-    """Take the row that adds most, again and again. A row's gain only falls, so it is checked late."""
+def _greedy(table: Any, holders: Any) -> Any:
+    """Take the row that adds most, again and again, and count its combinations in `holders`.
+
+    A row's gain only falls, so it is counted again only when its last count is the highest.
+    """
     gains = (holders[table] == 0).sum(axis=1)
-    rows = numpy.flatnonzero(gains)
     # Ties are taken in a scattered order: neighbouring rows have most of their values in common.
-    waiting = list(
-        zip((-gains[rows]).tolist(), (rows * 2654435761 % 2**32).tolist(), rows.tolist(), strict=True)
-    )
-    heapq.heapify(waiting)
-    picked = []
-    while waiting:
-        promised, order, row = heapq.heappop(waiting)
-        own = table[row]
-        gain = len(own) - int(numpy.count_nonzero(holders[own]))
-        if gain == -promised:
-            holders[own] += 1
-            picked.append(row)
-        elif gain:
-            heapq.heappush(waiting, (-gain, order, row))
-    return picked
+    order = numpy.argsort(numpy.arange(len(table), dtype=numpy.int64) * 2654435761 % 2**32)
+    picked: list[int] = []
+    while best := gains.max():
+        tied = order[gains[order] == best]
+        for start in range(0, len(tied), _BATCH):
+            rows = tied[start : start + _BATCH]
+            numbers = table[rows]
+            new = holders[numbers] == 0
+            counted = new.sum(axis=1)
+            gains[rows] = numpy.minimum(counted, best - 1)
+            still = counted == best
+            taken = _disjoint(rows[still].tolist(), numbers[still][new[still]].reshape(-1, best).tolist())
+            if taken:
+                gains[taken] = 0
+                numpy.add.at(holders, table[taken].ravel(), 1)
+                picked += taken
+    return numpy.array(picked, numpy.int64)
+
+
+def _disjoint(rows: list[int], additions: list[list[int]]) -> list[int]:
+    """The rows whose gain no earlier one of them lessens."""
+    taken, added = [], set[int]()
+    for row, numbers in zip(rows, additions, strict=True):
+        if added.isdisjoint(numbers):
+            added.update(numbers)
+            taken.append(row)
+    return taken

@@ -1,6 +1,7 @@
 """Shrinking each test to the records that keep every combination of values of any few fields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple, Unpack
 
@@ -17,7 +18,7 @@ from kernelwright.matrix.keys import PLATFORMS
 from kernelwright.matrix.known_bugs import KNOWN_BUG
 from kernelwright.matrix.layout import Layout
 from kernelwright.matrix.records import Records
-from kernelwright.matrix.selection import tests_for
+from kernelwright.matrix.selection import Formula, tests_for
 from kernelwright.matrix.suite import SuiteOptions, read_suite
 
 
@@ -66,13 +67,15 @@ def reduce(
 
 
 class _Reducer:
-    def __init__(self, records: Records, strength: int, tests: list[Any], listed_only: bool) -> None:
+    def __init__(self, records: Records, strength: int, tests: list[Formula], listed_only: bool) -> None:
         self.records = records
         self.strength = strength
         self.tests = tests
         self.listed_only = listed_only
         self.names = {field.offset: name for name, field in records.layout.fields.items()}
         self.cases = self.known_bugs = 0
+        # Many tests have lists of the same lengths.
+        self.cover = lru_cache(maxsize=64)(partial(covering_array, strength=strength))
 
     def reduce(self, block: Block) -> list[Block]:
         assert block.provenance is not None
@@ -115,7 +118,7 @@ class _Reducer:
             change.key for change in block.provenance.changes if self.listed_only and all(change.flags)
         }
         offsets = [offset for offset in block.columns if self.names[offset] not in computed]
-        positions = _covering_positions(block, among, offsets, self.strength)
+        positions = _covering_positions(block, among, offsets, self.cover)
         numbers = {offset: _value_numbers(block.columns[offset][1]) for offset in offsets}
         if not _is_tight(block, among, numbers):
             positions = _pruned(block, positions, numbers, self.strength)
@@ -132,7 +135,9 @@ class _Reducer:
 _Positions = list[Sequence[int]]
 
 
-def _covering_positions(block: Block, among: _Rows, offsets: list[int], strength: int) -> _Positions:
+def _covering_positions(
+    block: Block, among: _Rows, offsets: list[int], cover: Callable[..., Any]
+) -> _Positions:
     """The axes that decide which rows count become one parameter, whose values are those rows."""
     grid = block.grid
     tied = members(among.axes)
@@ -140,7 +145,7 @@ def _covering_positions(block: Block, among: _Rows, offsets: list[int], strength
     joint = 1 << len(grid.shape)
     factors = {block.columns[offset][0] for offset in offsets}
     factors = {axes & ~among.axes | joint if axes & among.axes else axes for axes in factors}
-    rows = covering_array((*grid.shape, len(allowed)), frozenset(factors), strength)
+    rows = cover((*grid.shape, len(allowed)), frozenset(factors))
     *columns, choices = zip(*rows, strict=True)
     positions: _Positions = list(columns)
     entries = [allowed[choice] for choice in choices]

@@ -63,7 +63,8 @@ def read_suite(path: StrPath, options: SuiteOptions) -> Suite:
     if unknown := sorted(set(options) - SuiteOptions.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     paths = [os.fspath(each) for each in (options.get("template"), path) if each is not None]
-    loaded, warnings = load_data(splice(paths, include_folders(options)))
+    text = splice(paths, include_folders(options))
+    loaded, warnings = load_data(text, text.repeated())
     mappings = [_as_mapping(*document) for document in loaded if document[0]]
     labels = dict(pair for mapping in mappings for pair in _repeated_labels(mapping))
     warnings = [each for each in warnings if each.span not in labels]
