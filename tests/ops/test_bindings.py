@@ -218,3 +218,9 @@ def test_a_paddle_operator_is_held_to_its_kernel_function(inputs, attributes, pa
 def test_a_tree_without_operators_is_refused(check):
     with pytest.raises(InputError, match="has no"):
         check("int main() {}")
+
+
+def test_operators_without_their_semicolons_are_refused_one_by_one(check):
+    found = check('PD_BUILD_OP(foo).Inputs({"X"})\n' * 3000).diagnostics
+    assert {(each.severity, each.code) for each in found} == {("error", "syntax-error")}
+    assert len(found) <= 50

@@ -169,3 +169,17 @@ def test_each_known_fault_of_paddles_yaml_is_found_among_few(date, shared):
             assert any(
                 f"`{row['op']}`" in each.message and each.span.file.endswith(row["file"]) for each in found
             )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"args": f"({', '.join(['int a'] * 501)})"},
+        {"optional": "x" * 20_001},
+        {"support_tensor": ["x"] * 501},
+        {"kernel": dict.fromkeys(range(501), "x")},
+    ],
+    ids=lambda keys: next(iter(keys)),
+)
+def test_a_value_past_the_limits_is_refused(keys, check):
+    assert codes(check(ops=entry(**keys))) == ["limit-exceeded"]

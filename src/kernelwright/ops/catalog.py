@@ -2,7 +2,9 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 
 from kernelwright.core import yaml
 from kernelwright.core.collector import CollectorPaused
@@ -15,6 +17,8 @@ from kernelwright.ops.definitions import EntryReader
 from kernelwright.ops.fields import entries_of
 from kernelwright.ops.model import Argument, CompatEntry, FileRole, Operator, base_name
 from kernelwright.ops.syntax import TextError, parse_arguments
+
+_NEIGHBOURS = 25
 
 
 class _Contents:
@@ -74,8 +78,14 @@ class Catalog:
         for operator in self.operators:
             self._by_name.setdefault(base_name(operator.name), []).append(operator)
 
-    def names(self) -> list[str]:
-        return [operator.name for operator in self.operators]
+    def names_like(self, name: str) -> list[str]:
+        """Candidates for "did you mean": its neighbours in the alphabet, so that each search is short."""
+        index = bisect_left(self._sorted_names, name)
+        return self._sorted_names[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS]
+
+    @cached_property
+    def _sorted_names(self) -> list[str]:
+        return sorted({operator.name for operator in self.operators})
 
     def named(self, name: str, namespace: str | None = None) -> list[Operator]:
         """The definitions of a name, with or without its trailing `_`."""

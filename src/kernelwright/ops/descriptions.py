@@ -29,7 +29,7 @@ def describe(name: str, schemas: StrPath | Catalog) -> list[Description]:
         raise InputError(*(fault for fault in catalog.diagnostics if fault.severity == "error"))
     if not found:
         fault = error("unknown-operator", f"no operator is called `{name}`", Span(catalog.folder, line=0))
-        raise InputError(fault.suggest(name, catalog.names()))
+        raise InputError(fault.suggest(name, [operator.name for operator in catalog.operators]))
     return [_description(operator, catalog) for operator in found]
 
 

@@ -10,6 +10,10 @@ from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, er
 from kernelwright.core.inputs import package_path
 from kernelwright.core.yaml import Mapping, Node, Scalar, Sequence
 
+# Some checks compare each name of an entry with every other. Paddle stays under an eighth of each limit.
+MAX_TEXT_LENGTH = 20_000
+MAX_ITEMS = 500
+
 SCHEMA_NAMES = ("ops", "op_compat")
 
 JsonSchema = dict[str, Any]
@@ -92,6 +96,9 @@ class Fields:
 
     def _read_value(self, key: Scalar, node: Node, schema: JsonSchema, path: str) -> None:
         kind = schema["type"]
+        if _is_too_large(node):
+            message = f"`{path}` of {self.owner} has over {MAX_ITEMS} items or {MAX_TEXT_LENGTH:,} characters"
+            raise InputError(error("limit-exceeded", message, key.span))
         if isinstance(node, Scalar):
             if _fits(node, kind):
                 self.texts[path] = node
@@ -140,6 +147,16 @@ def _owner(entry: Mapping) -> str:
         if key.text in ("op", "backward_op") and isinstance(value, Scalar) and value.text:
             return f"`{value.text.partition('(')[0].strip()}`"
     return "this entry"
+
+
+def _is_too_large(node: Node) -> bool:
+    if isinstance(node, Scalar):
+        text = node.text
+        return len(text) > MAX_ITEMS and (len(text) > MAX_TEXT_LENGTH or text.count(",") >= MAX_ITEMS)
+    if isinstance(node, Mapping):
+        return len(node.pairs) > MAX_ITEMS
+    texts = [item for item in node.items if isinstance(item, Scalar)]
+    return len(node.items) > MAX_ITEMS or any(map(_is_too_large, texts))
 
 
 def _fits(node: Scalar, kind: str | list[str]) -> bool:

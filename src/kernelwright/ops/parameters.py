@@ -103,7 +103,8 @@ def _surplus(longer: Sequence[Param], shorter: Sequence[Param]) -> list[str]:
     shared = {param.name for param in shorter}
     own = [index for index, param in enumerate(longer) if param.name not in shared]
     if len(own) > count:
-        types = {param.type for param in shorter if param.name not in {item.name for item in longer}}
+        names = {param.name for param in longer}
+        types = {param.type for param in shorter if param.name not in names}
         own = [index for index in own if longer[index].type not in types]
     return [longer[index].name or longer[index].type for index in own] if len(own) == count else []
 

@@ -161,7 +161,7 @@ def parse_kernel_calls(text: str) -> tuple[KernelCall, ...]:
     if is_identifier(text):
         return (KernelCall(text, None, None),)
     calls: list[KernelCall] = []
-    pattern = re.compile(r"\s*(\w+)\s*(?:\{([^{}]*?)->([^{}]*)\}\s*)?,?")
+    pattern = re.compile(r"\s*(\w+)\s*(?:\{([^{}-]*+)->([^{}]*+)\}\s*)?,?")
     position, text = 0, text.rstrip()
     while position < len(text) or not calls:
         match = pattern.match(text, position)

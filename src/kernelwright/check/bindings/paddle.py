@@ -31,6 +31,8 @@ class CustomOperators(Dialect):
         if len(call.arguments) != 1:
             raise SourceError(f"`{call.name}` takes one name, not {len(call.arguments)} arguments")
         for statement in call.chain():
+            if not statement.text.endswith(";") or any(name in statement.text for name in self.calls):
+                raise SourceError(f"this `{call.name}` does not end in `;`")
             given = {step.name: ",".join(step.arguments) for step in steps(statement.text)}
             wrapper = first_step(given.get("SetKernelFn", ""))
             function = ",".join(wrapper.arguments) if wrapper and wrapper.name == "PD_KERNEL" else ""

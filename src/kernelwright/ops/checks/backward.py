@@ -28,7 +28,9 @@ def _reference_faults(operator: Operator, key: str, name: str, catalog: Catalog)
     target = catalog.resolve(name, operator.role)
     if target is None:
         message = f"`{key}` of `{operator.name}` names `{name}`, which is not defined"
-        yield warning("unknown-operator", message, operator.span_in(key, name)).suggest(name, catalog.names())
+        yield warning("unknown-operator", message, operator.span_in(key, name)).suggest(
+            name, catalog.names_like(name)
+        )
     elif key == "backward" and target.forward and base_name(target.forward.name) != base_name(operator.name):
         message = (
             f"`{operator.name}` has the backward operator `{name}`, which is for `{target.forward.name}`"
