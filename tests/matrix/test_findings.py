@@ -171,3 +171,10 @@ def test_real_faults_are_found(shared):
     rocsparse = found("rocsparse", "tests/rocsparse_test.yaml")
     assert sum(each.code == "scalar-dict-list" for each in rocsparse) == 11
     assert any("`numericbsrst`" in each.message for each in rocsparse)
+
+
+def test_known_bug_needs_a_field_to_mark(write):
+    suite = write("suite.yaml", "Arguments: [{M: c_int}]\nKnown bugs: [{M: 1}]\nTests: [{M: 1}]\n")
+    assert ["no `category` to mark" in each.message for each in matrix.check(suite, dialect="plain")] == [
+        True
+    ]

@@ -142,3 +142,11 @@ def test_reduction_that_loses_a_combination_is_caught(write, monkeypatch):
 def test_reduction_too_large_is_refused(levels, strength, write):
     with pytest.raises(InputError, match=r"model.yaml:3:.*limit-exceeded"):
         matrix.reduce(model(write, levels), strength)
+
+
+def test_filter_over_a_large_product_is_reduced_in_pieces(write):
+    records = matrix.reduce(model(write, [60, 60, 60]), 1, where=["p0 * p1 * p2 > 200000"]).records
+    assert all(prod(case.values()) > 200000 for case in records)
+    assert sorted(records.values("p0")) == list(range(56, 61))
+    with pytest.raises(InputError, match="limit-exceeded"):
+        matrix.reduce(model(write, [1000] * 3), 1, where=["p0 * p1 * p2 > 5"])

@@ -147,3 +147,17 @@ def test_commands_compare_the_struct(differences, cli):
         "no struct `Other`"
         in cli("matrix", "struct", "suite.yaml", "--header", "lib.h", "--name", "Other").err
     )
+
+
+def test_errors_elsewhere_in_the_header_do_not_hide_the_struct(differences):
+    broken = '#include "generated.h"\n#include <stdint.h>\n__device__ half_t convert(float);\n'
+    (remark,) = differences("#include <stdint.h>\n", broken)
+    assert remark.startswith("note: the header has errors that do not touch `lib::Arguments`")
+
+
+@pytest.mark.parametrize("member", ["missing_t op", "alias_t op", "second_t op"])
+def test_unknown_type_is_never_taken_for_int(member, differences, write):
+    aliases = "typedef missing_t alias_t; using second_t = alias_t;\n"
+    write("lib.h", aliases + STRUCT.replace("lib_op op", member))
+    with pytest.raises(InputError, match="the type of `op` does not compile"):
+        matrix.check_struct(write("suite.yaml", SUITE), "lib.h")

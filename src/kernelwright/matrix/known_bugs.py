@@ -22,6 +22,7 @@ class Usage:
     def __init__(self) -> None:
         self.marked = False
         self.hidden_by: Span | None = None
+        self.lacks_field = ""  # What it would set, if records have no such field.
 
 
 class _Entry:
@@ -36,6 +37,9 @@ class _Entry:
         ]
         platforms = take(entry, PLATFORMS, str, "") if dialect.bug_platforms else ""
         self.platforms = " ".join(sorted(set(split_platforms(platforms))))
+        self.key = PLATFORMS if self.platforms else "category"
+        if self.key not in document.layout.fields:
+            self.usage.lacks_field = self.key
 
     def matching(self, scope: Scope, among: Any) -> Any:
         grid = scope.grid
@@ -76,9 +80,8 @@ class KnownBugs:
             unmarked = grid.both(unmarked, negated(matching))
         changes = []
         for entry, where in taken:
-            key, value = (PLATFORMS, entry.platforms) if entry.platforms else ("category", KNOWN_BUG)
-            scope.values[key] = grid.choose(where, value, scope.get(key))
-            changes.append((key, where, entry.span))
+            scope.values[entry.key] = grid.choose(where, entry.platforms or KNOWN_BUG, scope.get(entry.key))
+            changes.append((entry.key, where, entry.span))
         return changes
 
 
@@ -88,9 +91,12 @@ def split_platforms(text: str) -> list[str]:
 
 def unused_entries(usages: dict[Span, Usage]) -> Iterator[Diagnostic]:
     for span, usage in usages.items():
-        if usage.marked:
+        if usage.lacks_field:
+            message = f"this known bug has no effect: `Arguments` has no `{usage.lacks_field}` to mark"
+            yield warning("known-bug-unused", message, span)
+        elif usage.marked:
             continue
-        if usage.hidden_by:
+        elif usage.hidden_by:
             message = "this known bug has no effect: only the first entry that matches a case counts"
             yield warning("known-bug-shadowed", message, span).with_note("matches first", usage.hidden_by)
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kernelwright.matrix.decoding import Decoder
 
 
-class Records:
+class Records(Collection[dict[str, Any]]):
     """Distinct records in the suite's order. They take little memory until they are written or listed.
 
     Iterating gives each as a dictionary, with text for text, names for enums and tuples for arrays.
@@ -38,6 +38,12 @@ class Records:
 
     def __len__(self) -> int:
         return sum(block.count for block in self.blocks)
+
+    def __contains__(self, case: object) -> bool:
+        return any(case == each for each in self)
+
+    def __repr__(self) -> str:
+        return f"<Records: {len(self):,} of {self.layout.size:,} bytes, dialect {self.dialect.name}>"
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         from kernelwright.matrix.decoding import in_kept_rows

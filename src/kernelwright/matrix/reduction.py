@@ -9,7 +9,7 @@ from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import InputError, UsageError, error, raise_if_errors
 from kernelwright.core.inputs import StrPath
 from kernelwright.matrix.blocks import Block, Packed
-from kernelwright.matrix.columns import Grid, axes_of, entries_of, settled
+from kernelwright.matrix.columns import Grid, TooWideError, axes_of, entries_of, settled
 from kernelwright.matrix.coverage import lost_combination
 from kernelwright.matrix.covering import TooManyCombinationsError, covering_array, members
 from kernelwright.matrix.duplicates import without_duplicates
@@ -56,7 +56,13 @@ def reduce(
         model = read_suite(suite, options)
         blocks, found = expand_suite(model, reducing=True)
         empty = Records((), model.layout or Layout({}, 0, {}), model.dialect, raise_if_errors(found))
-        reducer = _Reducer(empty, strength, tests_for(empty, where, platform) if blocks else [], listed_only)
+        reducer = _Reducer(
+            empty,
+            strength,
+            tests_for(empty, where, platform) if blocks else [],
+            listed_only,
+            model.max_records,
+        )
         reduced: list[Block] = []
         for number, block in enumerate(blocks):
             reduced += reducer.reduce(block)
@@ -67,7 +73,10 @@ def reduce(
 
 
 class _Reducer:
-    def __init__(self, records: Records, strength: int, tests: list[Formula], listed_only: bool) -> None:
+    def __init__(
+        self, records: Records, strength: int, tests: list[Formula], listed_only: bool, max_records: int
+    ) -> None:
+        self.max_records = max_records
         self.records = records
         self.strength = strength
         self.tests = tests
@@ -79,7 +88,13 @@ class _Reducer:
 
     def reduce(self, block: Block) -> list[Block]:
         assert block.provenance is not None
-        classes = list(self._classes(block))
+        try:
+            classes = list(self._classes(block))
+        except TooWideError:
+            # A condition ties too many axes together for them to be one parameter.
+            if block.grid.size > self.max_records:
+                raise _too_many(block, self.strength) from None
+            return [reduced for piece in block.pieces() for reduced in self.reduce(piece)]
         if len(block.provenance.tests) > 1 or block.grid.size == 1:
             # Each row is a test of its own.
             spread = [
@@ -89,8 +104,7 @@ class _Reducer:
         try:
             return [self._reduce_class(block, rows) for rows in classes]
         except TooManyCombinationsError:
-            message = f"this test has too many combinations of {self.strength} values to cover"
-            raise InputError(error("limit-exceeded", message, block.provenance.test(0).span)) from None
+            raise _too_many(block, self.strength) from None
 
     def _classes(self, block: Block) -> Iterator[_Rows]:
         """A known bug of some platforms covers nothing for those platforms, so each kind is reduced apart."""
@@ -129,6 +143,12 @@ class _Reducer:
             )
             raise InputError(error("coverage-lost", message, block.provenance.test(0).span))
         return reduced
+
+
+def _too_many(block: Block, strength: int) -> InputError:
+    assert block.provenance is not None
+    message = f"this test has too many combinations of {strength} values to cover"
+    return InputError(error("limit-exceeded", message, block.provenance.test(0).span))
 
 
 # For each axis of a grid, where each chosen row lies on it.
@@ -210,5 +230,6 @@ def _gathered(block: Block, positions: _Positions) -> Block:
         data = b"".join(map(packed.entries().__getitem__, entries[axes]))
         columns[offset] = 1, Packed(data, count)
         base[offset : offset + packed.width] = data[: packed.width]
-    provenance = block.provenance._replace(chosen=_entries(block, positions, block.grid.every_axis))
+    rows = [block.first + row for row in _entries(block, positions, block.grid.every_axis)]
+    provenance = block.provenance._replace(chosen=rows)
     return Block(Grid((count,)), bytes(base), columns, provenance)

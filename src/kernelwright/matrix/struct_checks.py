@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
-from kernelwright.core.diagnostics import Diagnostic, error, warning
+from kernelwright.core.diagnostics import Diagnostic, error, note, warning
 from kernelwright.core.inputs import StrPath
 from kernelwright.matrix.layout import Field, Layout
 from kernelwright.matrix.struct_reader import Member, Struct, read_struct
@@ -32,7 +32,12 @@ def check_struct(
     """Every difference in names, offsets, sizes, kinds and enum values. `include` serves both files."""
     options["include"] = include = include_folders(options)
     layout = read_suite(suite, options).required_layout()
-    return tuple(_differences(layout, read_struct(header, name, include, define, language)))
+    struct = read_struct(header, name, include, define, language)
+    found = list(_differences(layout, struct))
+    for first in struct.other_errors[:1]:
+        message = f"the header has errors that do not touch `{struct.name}`, such as: {first.message}"
+        found.append(note("header-error", message, first.span))
+    return tuple(found)
 
 
 def _differences(layout: Layout, struct: Struct) -> Iterator[Diagnostic]:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kernelwright.core.diagnostics import InputError, UsageError, error
-from kernelwright.core.inputs import StrPath
+from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error
+from kernelwright.core.inputs import StrPath, depend_on
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx import libclang
+from kernelwright.cxx.confinement import within_limits
 
 _SIGNED = ("SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
 _UNSIGNED = ("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
@@ -20,6 +21,7 @@ _KINDS = {
     "BOOL": "bool",
 }
 _RECORDS = ("STRUCT_DECL", "CLASS_DECL")
+_SKIP_BODIES_AND_KEEP_GOING = 0x40 | 0x200
 
 
 class Member(NamedTuple):
@@ -38,27 +40,77 @@ class Struct(NamedTuple):
     size: int
     members: tuple[Member, ...]
     span: Span
+    other_errors: tuple[Diagnostic, ...]  # In parts of the header that the layout does not use.
 
 
 def read_struct(
     header: StrPath, name: str, include: Sequence[StrPath], define: Sequence[str], language: str
 ) -> Struct:
-    """`name` may be qualified; otherwise it is sought in every namespace."""
+    """`name` may be qualified; otherwise it is sought in every namespace.
+
+    A client's header includes device code and generated files, so it seldom compiles for the host alone.
+    Its errors count only if they touch the struct's members or their types.
+    """
     if not re.fullmatch(r"\w+(::\w+)*", name):
         raise UsageError(f"`{name}` is not the name of a struct")
-    unit = libclang.parse([header], include=include, define=define, language=language)
+    path = os.fspath(header)
+
+    def read() -> Struct:
+        try:
+            return _find(libclang.parse([path], include=include, define=define, language=language), name, ())
+        except InputError as failure:
+            if failure.diagnostics[0].code != "header-error":
+                raise
+            return _find(_parse_despite_errors(path, include, define, language), name, failure.diagnostics)
+
+    return libclang.confined(read, path)
+
+
+def _parse_despite_errors(
+    header: str, include: Sequence[StrPath], define: Sequence[str], language: str
+) -> libclang.Unit:
+    arguments = [*libclang._arguments([header], include, define, language), "-ferror-limit=0"]
+    from_source = libclang._cindex().TranslationUnit.from_source
+    parsed = within_limits(
+        lambda: from_source(
+            "main", list(map(os.fsencode, arguments)), [("main", "")], _SKIP_BODIES_AND_KEEP_GOING
+        )
+    )
+    for inclusion in parsed.get_includes():
+        depend_on(libclang._file_name(inclusion.include.obj))
+    return libclang.Unit(parsed, (header,), language, (), frozenset())
+
+
+def _find(unit: libclang.Unit, name: str, errors: tuple[Diagnostic, ...]) -> Struct:
     found = dict(_structs(libclang.declarations(unit), ""))
     matches = [name] if name in found else [each for each in found if each.endswith(f"::{name}")]
     if len(matches) != 1:
         message = (
             f"`{name}` could be {' or '.join(matches)}" if matches else f"no struct `{name}` is defined here"
         )
-        fault = error("struct-mismatch", message, Span(os.fspath(header))).with_help("name it with `--name`")
-        raise InputError(fault.suggest(name, found))
+        fault = error("struct-mismatch", message, Span(unit.headers[0])).with_help("name it with `--name`")
+        raise InputError(*errors, fault.suggest(name, found))
     sources: dict[str, Source] = {}
     record = found[matches[0]]
     span = libclang.span_of(libclang.place(record.get_declaration()), sources)
-    return Struct(matches[0], record.get_size(), tuple(_members(record, sources)), span)
+    broken = [cursor for cursor in _fields(record) if not _is_sound(cursor)] if errors else []
+    if broken or record.get_size() < 0:
+        place = libclang.span_of(libclang.place(broken[0]), sources) if broken else span
+        what = f"the type of `{libclang.name_of(broken[0])}`" if broken else f"`{matches[0]}`"
+        fault = error("header-error", f"{what} does not compile, so its size is unknown", place)
+        raise InputError(fault.with_help("add the folder of the header that declares it with `-I`"), *errors)
+    members = tuple(_member(cursor, sources) for cursor in _fields(record))
+    return Struct(matches[0], record.get_size(), members, span, errors)
+
+
+def _is_sound(cursor: Any) -> bool:
+    """Clang reads a type that it does not know as `int`, and marks only the declaration that names it."""
+    if libclang._function("clang_isInvalidDeclaration")(cursor):
+        return False
+    named = [
+        each.referenced for each in libclang.children(cursor) if libclang.cursor_kind(each) == "TYPE_REF"
+    ]
+    return all(_is_sound(each) for each in named if each is not None and each != cursor)
 
 
 def _structs(cursors: Any, scope: str) -> Iterator[tuple[str, Any]]:
@@ -74,20 +126,18 @@ def _structs(cursors: Any, scope: str) -> Iterator[tuple[str, Any]]:
             yield from _structs(libclang.children(cursor), f"{scope}{inner}::" if inner else scope)
 
 
-def _members(record: Any, sources: dict[str, Source]) -> Iterator[Member]:
+def _fields(record: Any) -> Iterator[Any]:
     for cursor in libclang.children(record.get_declaration()):
         kind = libclang.cursor_kind(cursor)
-        if kind not in ("FIELD_DECL", "CXX_BASE_SPECIFIER"):
-            continue
-        span = libclang.span_of(libclang.place(cursor), sources)
         if kind == "FIELD_DECL":
-            yield _member(cursor, span)
-        else:
+            yield cursor
+        elif kind == "CXX_BASE_SPECIFIER":
             # Only the first base has an offset that needs no ABI: any other shows up as a mismatch.
-            yield from _members(cursor.type.get_canonical(), sources)
+            yield from _fields(cursor.type.get_canonical())
 
 
-def _member(cursor: Any, span: Span) -> Member:
+def _member(cursor: Any, sources: dict[str, Source]) -> Member:
+    span = libclang.span_of(libclang.place(cursor), sources)
     whole = element = cursor.type.get_canonical()
     while libclang.type_kind(element) == "CONSTANTARRAY":
         element = element.get_array_element_type().get_canonical()
