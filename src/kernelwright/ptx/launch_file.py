@@ -1,13 +1,14 @@
 """Reads a launch from JSON. The keys `expect` and `tolerance` are accepted, and never evaluated."""
 
+import re
 from collections.abc import Mapping
 from math import isfinite, prod
 from typing import Any
 
-from kernelwright.core.diagnostics import InputError, error
+from kernelwright.core.diagnostics import Diagnostic, InputError, error
 from kernelwright.core.documents import locate, parse_json, refuse_unknown_keys, require_version
 from kernelwright.core.inputs import StrPath, read_source
-from kernelwright.core.source import Source
+from kernelwright.core.source import Source, Span
 from kernelwright.ptx.launch import (
     DEFAULT_ALIGNMENT,
     DTYPE_BYTES,
@@ -66,7 +67,7 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.buffers: dict[str, Buffer] = {}
-        self.argument_keys = ["args"]  # The keys seen so far, which lead to the current argument.
+        self.objects = 0  # How many have been read in `args`.
 
     def fault(self, message: str, *keys: str) -> InputError:
         return InputError(error("invalid-value", message, locate(self.source, *keys)))
@@ -140,14 +141,16 @@ class _Reader:
 
     def argument(self, item: Any, name: str, depth: int = 0, runtime: bool = False) -> Argument:
         kinds = [key for key in item if key in ("ptr", "struct", *SCALAR_TYPES)] if type(item) is dict else []
+        self.objects += type(item) is dict
         if len(kinds) != 1:
             expected = "an object with one of `ptr`, `struct`, or a type such as `s32` or `f32`"
-            raise self.fault(f"{name} must be {expected}", *self.argument_keys)
+            raise InputError(self.at_argument(f"{name} must be {expected}"))
         kind, value = kinds[0], item[kinds[0]]
-        self.argument_keys.append(kind)
-        options = ("runtime", "offset", "unused") if kind == "ptr" else ("runtime",)
-        if len(item) > 1 and any(key != kind and key not in options for key in item):
-            refuse_unknown_keys(self.source, item, (kind, *options), *self.argument_keys[:-1])
+        known = (kind, "runtime", "offset", "unused") if kind == "ptr" else (kind, "runtime")
+        for key in item:
+            if key not in known:
+                fault = error("unknown-key", f"{name}: unknown key `{key}`", self.argument_place())
+                raise InputError(fault.suggest(key, known))
         try:
             if not all(isinstance(item.get(flag, False), bool) for flag in ("runtime", "unused")):
                 raise ValueError("`runtime` and `unused` are true or false")
@@ -160,15 +163,25 @@ class _Reader:
                 raise ValueError(f"`{kind}` takes a number")
             return scalar(kind, value, runtime)
         except ValueError as failure:
-            raise self.fault(f"{name}: {failure}", *self.argument_keys) from None
+            raise InputError(self.at_argument(f"{name}: {failure}")) from None
+
+    def argument_place(self) -> Span:
+        """Of the last object that was read in `args`. JSON's parser keeps no positions."""
+        place = locate(self.source, "args")
+        start = self.source.line_starts()[place.line - 1] + place.column - 2
+        tokens = re.compile(r'"(?:[^"\\]|\\.)*+"|\{').finditer(self.source.text, max(start, 0))
+        braces = [token.start() for token in tokens if token[0] == "{"][: self.objects]
+        return self.source.span(braces[-1]) if braces else place
+
+    def at_argument(self, message: str) -> Diagnostic:
+        return error("invalid-value", message, self.argument_place())
 
     def pointer(self, item: Mapping[str, Any], runtime: bool) -> Pointer:
         name, offset = item["ptr"], item.get("offset", 0)
         if not isinstance(name, str) or name not in self.buffers:
-            fault = error(
-                "invalid-value", f"no buffer is named `{name}`", locate(self.source, *self.argument_keys)
+            raise InputError(
+                self.at_argument(f"no buffer is named `{name}`").suggest(str(name), self.buffers)
             )
-            raise InputError(fault.suggest(str(name), self.buffers))
         if not _is_integer(offset) or not 0 <= offset <= self.buffers[name].size:
             raise ValueError(f"`offset` counts bytes, from 0 to {self.buffers[name].size}")
         return Pointer(name, offset, item.get("unused", False), runtime)
@@ -178,7 +191,7 @@ class _Reader:
             raise ValueError("`struct` takes a list of members")
         if depth == MAX_STRUCT_NESTING:
             message = f"structures nest more than {MAX_STRUCT_NESTING} deep"
-            raise InputError(error("limit-exceeded", message, locate(self.source, *self.argument_keys)))
+            raise InputError(error("limit-exceeded", message, self.argument_place()))
         named = ((member, f"{name}, member {at}") for at, member in enumerate(members))
         return Struct(tuple(self.argument(member, label, depth + 1, runtime) for member, label in named))
 

@@ -110,13 +110,6 @@ def _odd_sum(a: Array, b: Array) -> Array:
     return np.where(moves, np.nextafter(total, np.copysign(np.inf, error)), total)
 
 
-def _signed_zero(total: Array, a: Array, b: Array, direction: str) -> Array:
-    """Terms that cancel give -0 when rounding down, and +0 otherwise."""
-    if direction != "rm":
-        return total
-    return np.where((total == 0) & (np.signbit(a) | np.signbit(b)), -0.0, total)
-
-
 def _redirect(nearest: Array, direction: str, excess: Callable[..., Fraction], *operands: Array) -> Array:
     """A double result in another direction. `excess(nearest, *operands)` has the sign of the error."""
     if direction == "rn":
@@ -139,10 +132,11 @@ def _redirect(nearest: Array, direction: str, excess: Callable[..., Fraction], *
 
 
 def add(a: Array, b: Array, format: str, direction: str) -> Array:
+    if direction == "rm":  # The mirror image gives terms that cancel their -0.
+        return -add(-a, -b, format, "rp")
     if format != "f64":
-        return _signed_zero(_odd_sum(a, b), a, b, direction)
-    total = _redirect(a + b, direction, lambda r, x, y: r - (x + y), a, b)
-    return _signed_zero(total, a, b, direction)
+        return _odd_sum(a, b)
+    return _redirect(a + b, direction, lambda r, x, y: r - (x + y), a, b)
 
 
 def multiply(a: Array, b: Array, format: str, direction: str) -> Array:
@@ -163,8 +157,9 @@ def square_root(a: Array, format: str, direction: str) -> Array:
 def fused(a: Array, b: Array, c: Array, format: str, direction: str) -> Array:
     if format != "f64":
         return add(a * b, c, format, direction)
-    total = _redirect(_fused_double(a, b, c), direction, lambda r, x, y, z: r - (x * y + z), a, b, c)
-    return _signed_zero(total, a * b, c, direction)
+    if direction == "rm":
+        return -fused(-a, b, -c, format, "rp")
+    return _redirect(_fused_double(a, b, c), direction, lambda r, x, y, z: r - (x * y + z), a, b, c)
 
 
 def _halves(a: Array) -> tuple[Array, Array]:

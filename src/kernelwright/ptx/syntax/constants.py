@@ -119,7 +119,8 @@ def _binary(symbol: str, left: _Value, right: _Value) -> _Value:
     if symbol in ("<<", ">>"):
         count = right.value & 63
         return _wrap(left.value << count if symbol == "<<" else left.value >> count, left.unsigned)
-    unsigned = left.unsigned or right.unsigned or symbol == "%" or symbol in _BITWISE
+    # Signs follow ptxas, which departs from the ISA document's table for `%`, `&`, `|`, `^` and `?:`.
+    unsigned = left.unsigned or right.unsigned or symbol == "%"
     a, b = _wrap(left.value, unsigned).value, _wrap(right.value, unsigned).value
     if symbol in _COMPARISONS:
         return _Integer(int(_COMPARISONS[symbol](a, b)))
@@ -128,7 +129,7 @@ def _binary(symbol: str, left: _Value, right: _Value) -> _Value:
     if symbol == "/":
         return _wrap(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1), unsigned)
     if symbol == "%":
-        return _wrap(a % b, unsigned=False)
+        return _wrap(a % b, unsigned)
     return _wrap((_BITWISE.get(symbol) or _ARITHMETIC[symbol])(a, b), unsigned)
 
 
