@@ -55,6 +55,7 @@ TORCH_LIBRARY_IMPL(k, CPU, m) {{ m.impl("op", &f); }}
 """,
     TORCH_LOADER,
 )
+COMPOSITE = CLASSIC._replace(source=CLASSIC.source.replace("k, CPU", "k, CompositeImplicitAutograd"))
 STABLE = Framework(
     "torch",
     TORCH_FLAGS,
@@ -130,6 +131,13 @@ CASES = [
         "compiled(3.0)[0] == 3",
         "out, v",
     ),
+    Case(
+        COMPOSITE,
+        None,
+        "(Tensor out, float v) -> ()",
+        "void f(Tensor out, double v) { out.fill_(v); }",
+        "compiled(3.0)[0] == 3",
+    ),
     Case(STABLE, None, FILL_SCHEMA, FILL, FILLED),
     Case(STABLE, "parameter-type", "(Tensor(a!) out, int v) -> ()", FILL, FILLED),
     Case(STABLE, "parameter-count", "(Tensor(a!) out, float v, int n=0) -> ()", FILL, FILLED),
@@ -186,7 +194,7 @@ def main():
     if not any(options.values()):
         parser.error("give --torch or --paddle")
     failures = 0
-    for framework in (CLASSIC, STABLE, PADDLE):
+    for framework in (CLASSIC, COMPOSITE, STABLE, PADDLE):
         if not (python := options[framework.python]):
             continue
         flags = subprocess.check_output([python, "-c", framework.flags], text=True).splitlines()

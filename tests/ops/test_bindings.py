@@ -130,11 +130,11 @@ def test_the_definitions_names_count_wherever_it_is(check, write):
     )
 
 
-def test_side_effects_are_told_from_mutation_and_can_be_waived(check, cli, write):
+def test_an_unmarked_mutation_is_reported_where_the_call_is_dropped_and_can_be_waived(check, cli, write):
     assert check(library("(int level) -> ()", "void f(int64_t level);")).diagnostics == ()
-    assert codes(check(library("(Tensor x) -> ()", "void f(const Tensor& x);")).diagnostics) == []
     source = library("(Tensor x, Tensor out) -> ()", "void f(const Tensor& x, const Tensor& out);")
     assert codes(check(source).diagnostics) == ["unmarked-mutation"]
+    assert check(source.replace("CPU", "CompositeImplicitAutograd")).diagnostics == ()
     write("tree/op.cc", source.replace("  m.def", "  // kernelwright: ignore[unmarked-mutation]\n  m.def"))
     assert cli("ops", "check-bindings", "tree").status == 0
 
@@ -178,11 +178,13 @@ def test_each_way_to_register_a_fake_is_read_without_running_it(fakes, check):
     assert codes(check(PAD, fakes).diagnostics) == ["parameter-count"]
 
 
-def test_a_wrapped_fake_is_unchecked_and_broken_python_is_an_error(check):
+def test_a_wrapped_fake_and_python_that_does_not_parse_are_unchecked(check):
     wrapped = check(PAD, '@register_fake("k::op")\n@out_wrapper()\ndef _(x): ...')
     assert (codes(wrapped.diagnostics), wrapped.unchecked) == ([], 1)
-    assert codes(check(PAD, "register_fake(").diagnostics) == ["syntax-error"]
-    assert len(codes(check(PAD, "register_fake" + ".a" * 100_000).diagnostics)) == 1
+    for text in ("register_fake(", "register_fake" + ".a" * 100_000):
+        assert [(each.severity, each.code) for each in check(PAD, text).diagnostics] == [
+            ("note", "unchecked-file")
+        ]
 
 
 @pytest.mark.parametrize(

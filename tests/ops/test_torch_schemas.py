@@ -38,6 +38,7 @@ def test_every_part_of_a_schema_is_read():
         "f(int[] a={}) -> ()",
         "f(Tensor in) -> ()",
         "f(Tensor?(a!) x) -> ()",
+        "f(Dict() d) -> ()",
         "f.default() -> ()",
         "f() -> Tensor;",
         "f(" + "(" * 100_000,

@@ -9,6 +9,7 @@ from kernelwright.cxx.lexer import spell, spellings
 from kernelwright.cxx.signatures import Signature
 
 _MAX_NESTING = 16
+_CALLED = re.compile(r"\b\w++(?=\s*+[(<])")
 _IGNORED = ("volatile", "typename", "struct", "class", "enum", "__restrict", "__restrict__")
 _SPECIFIERS = ("static", "inline", "extern", '"C"', "constexpr", "__host__")
 _BUILT_IN_WORDS = ("unsigned", "signed", "long", "short", "int", "char", "double")
@@ -84,7 +85,8 @@ def _accept(tokens: list[str], token: str) -> bool:
 def return_type(function: Signature) -> str:
     """What stands before a function's name, less its template head, specifiers and macros in capitals."""
     name = function.name.rpartition("::")[2]
-    head = re.split(rf"\b{re.escape(name)}\s*[(<]", function.text, maxsplit=1)[0]
+    called = (word for word in _CALLED.finditer(function.text) if word[0] == name)
+    head = next((function.text[: word.start()] for word in called), "")
     if template := re.match(r"\s*template\s*<", head):
         head = head[split_list(head, template.end())[1] + 1 :]
     tokens = spellings(head)

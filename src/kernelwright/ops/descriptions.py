@@ -26,7 +26,8 @@ def describe(name: str, schemas: StrPath | Catalog) -> list[Description]:
         names = dict.fromkeys(item.name for item in renamings if item.legacy == name)
         found = [operator for each in names for operator in catalog.named(each, "dense")]
     if catalog.may_be_unread(name):
-        raise InputError(*(fault for fault in catalog.diagnostics if fault.severity == "error"))
+        errors = [fault for fault in catalog.diagnostics if fault.severity == "error"]
+        raise InputError(*([fault for fault in errors if f"`{name}`" in fault.message] or errors))
     if not found:
         fault = error("unknown-operator", f"no operator is called `{name}`", Span(catalog.folder, line=0))
         raise InputError(fault.suggest(name, [operator.name for operator in catalog.operators]))

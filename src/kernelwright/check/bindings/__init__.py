@@ -9,7 +9,7 @@ from kernelwright.check.bindings.paddle import CustomOperators, check_custom_ope
 from kernelwright.check.bindings.pytorch import BoundFunctions, TorchChecker
 from kernelwright.check.places import scan_gaps
 from kernelwright.core.collector import CollectorPaused
-from kernelwright.core.diagnostics import Diagnostic, InputError, error
+from kernelwright.core.diagnostics import Diagnostic, InputError, error, note
 from kernelwright.core.inputs import StrPath, decode, read_bytes
 from kernelwright.core.source import Span
 from kernelwright.ops.pytorch.fakes import Fake, may_register_fakes, read_fakes
@@ -59,4 +59,10 @@ def _fakes(root: str, ledger: Ledger) -> Iterator[tuple[str, Fake]]:
             if may_register_fakes(data):
                 yield from ((file, fake) for fake in read_fakes(decode(path, data)))
         except InputError as failure:
-            ledger.findings += failure.diagnostics
+            # It may be a template, or written for a later Python than this one.
+            ledger.findings += [
+                note(
+                    "unchecked-file", f"the fake functions here are not checked: {fault.message}", fault.span
+                )
+                for fault in failure.diagnostics
+            ]

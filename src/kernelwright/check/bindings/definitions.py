@@ -35,8 +35,8 @@ def with_definitions(linked: Iterable[Finding], tree: Tree) -> Iterator[Finding]
 def _is_overloaded(signature: Signature, tree: Tree) -> bool:
     """Then a cast chooses the function, and the inventory does not say which."""
     return any(
-        (other.name, other.when) == (signature.name, signature.when) and _differ(other, signature)
-        for other in tree.declarations(signature.file, _last_name(signature))
+        other.name == signature.name and other.when == signature.when and _differ(other, signature)
+        for other in tree.declarations(signature.file)
     )
 
 

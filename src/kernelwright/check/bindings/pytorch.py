@@ -11,7 +11,7 @@ from kernelwright.ops.pytorch.fakes import Fake
 from kernelwright.ops.pytorch.schema import Schema, SchemaError, parse_schema
 from kernelwright.scan.dialect import Finding
 from kernelwright.scan.frameworks.pytorch import PyTorch
-from kernelwright.scan.model import Kernel, Signature
+from kernelwright.scan.model import Kernel
 from kernelwright.scan.tree import Tree
 
 # The parameters by which a function that works on the stack itself is known.
@@ -30,7 +30,7 @@ class TorchChecker:
         self.ledger = ledger
         self.schemas: dict[str, list[tuple[Kernel, Schema]]] = {}
         self.inferred = set()
-        self.functions: dict[str, list[Signature]] = {}
+        self.keys: dict[str, set[str]] = {}
         for record in records:
             if "schema" in record.facts:
                 self._read_schema(record)
@@ -51,7 +51,7 @@ class TorchChecker:
 
     def check_function(self, binding: Kernel) -> None:
         name, function = binding.name, binding.signature
-        self.functions.setdefault(name, []).extend([function] if function else [])
+        self.keys.setdefault(name, set()).add(binding.backend)
         if name in self.inferred and binding.facts["call"] == "def":
             self.ledger.compared.add(name)  # Its schema is made from this function.
             return
@@ -102,7 +102,7 @@ class TorchChecker:
                 # Most operators pass, and asking for a span reads the file.
                 if not schema.returns:
                     span = self.ledger.places.span(record)
-                    self.ledger.findings += mutation_faults(name, schema, self.functions.get(name, ()), span)
+                    self.ledger.findings += mutation_faults(name, schema, self.keys.get(name, ()), span)
             if name not in self.ledger.compared:
                 self.ledger.doubt(
                     name, "no function is bound to it here", self.ledger.places.span(schemas[0][0])

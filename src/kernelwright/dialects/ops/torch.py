@@ -46,5 +46,8 @@ CXX_TEMPLATES = {
     "tuple": "({})",
 }
 
+# The keys under which a function is a decomposition. One that is bound without a key has the first.
+COMPOSITE_KEYS = ("CatchAll", "CompositeImplicitAutograd")
+
 # The functions that attach a fake implementation, in `torch.library`.
 FAKE_REGISTRARS = ("register_fake", "impl_abstract")

@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 
-from kernelwright.core.diagnostics import Diagnostic, did_you_mean, error, note, warning
+from kernelwright.core.diagnostics import Diagnostic, did_you_mean, error, warning
 from kernelwright.core.source import Span
 from kernelwright.cxx.signatures import Param, Signature
 from kernelwright.dialects.ops import torch
@@ -36,21 +36,16 @@ def schema_faults(name: str, schema: Schema, span_of: SpanOf) -> Iterator[Diagno
             yield error("unknown-type", message, span_of(kind)).with_help(advice)
 
 
-def mutation_faults(
-    name: str, schema: Schema, functions: Sequence[Signature], span: Span
-) -> Iterator[Diagnostic]:
-    """`functions` are those bound to the schema."""
-    tensors = [item for item in schema.arguments if holds_tensors(item.type)]
-    # An operator without tensors has nothing to mark.
-    if schema.returns or schema.open_returns or not tensors or any(item.written for item in schema.arguments):
+def mutation_faults(name: str, schema: Schema, keys: Collection[str], span: Span) -> Iterator[Diagnostic]:
+    """`keys` are the dispatch keys of the functions that are bound to the schema."""
+    if schema.returns or schema.open_returns or any(item.written for item in schema.arguments):
         return
-    message = f"`{name}` returns nothing and marks no argument as written, so torch.compile drops its calls"
-    params = [param.type for function in functions for param in function.params if "Tensor" in param.type]
-    is_lone = sum(item.type.name != "Optional" for item in tensors) == 1
-    if is_lone and params and all(kind.startswith("const") for kind in params):
-        advice = "it takes one constant tensor, so it probably has side effects only"
-        yield note("unmarked-mutation", message, span).with_help(advice)
-    else:
+    # An operator without tensors has nothing to mark, and torch.compile traces into a composite one.
+    is_composite = bool(keys) and all(key in torch.COMPOSITE_KEYS for key in keys)
+    if not is_composite and any(holds_tensors(item.type) for item in schema.arguments):
+        message = (
+            f"`{name}` returns nothing and marks no argument as written, so torch.compile drops its calls"
+        )
         yield error("unmarked-mutation", message, span).with_help(
             "mark what it writes, as in `Tensor(a!) out`"
         )

@@ -191,6 +191,8 @@ class _Parser:
         while self.accept("."):
             name += "." + self.identifier("a class name")
         kind = SchemaType(name, self.types(depth) if name in _GENERIC_TYPES else ())
+        if name in _GENERIC_TYPES and not kind.items:
+            raise SchemaError(f"`{name}` holds no type")
         self.alias()
         return kind
 
