@@ -18,16 +18,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kernelwright.cxx.expressions import parse_condition
-from kernelwright.dialects.scan.paddle import KERNELS_FOLDER
+from kernelwright.dialects.scan.paddle import EVERY_DTYPE, KERNELS_FOLDER
 from kernelwright.scan import Kernel, read_inventory, read_profile
 from kernelwright.scan.model import ALL_BACKEND, ALL_BACKEND_EXCEPT_CUSTOM, ALL_DTYPE
 from kernelwright.scan.profiles import BUILT_IN
 
 COLUMNS = ("name", "backend", "layout", "function", "dtypes", "macro", "file")
-EVERY_DTYPE = (
-    "bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64",
-    "complex64", "complex128",
-)  # fmt: skip
 
 
 def rows(path: Path) -> list[dict[str, str]]:
@@ -125,8 +121,8 @@ def check_registry(root: Path, table: Path) -> bool:
     }
     further = wheel - ours
     print(
-        f"{table.parent.name}, {table.stem}: {len(ours & wheel):,} of our {len(ours):,} keys are in the wheel, "
-        f"which has {len(further)} more under {len({key[0] for key in further})} names"
+        f"{table.parent.name}, {table.stem}: {len(ours & wheel):,} of our {len(ours):,} keys are there, "
+        f"and the wheel has {len(further)} more under {len({key[0] for key in further})} names"
     )
     for key in sorted(ours - wheel)[:10]:
         print(f"  false: {','.join(key)}")

@@ -57,7 +57,7 @@ CONDITIONS = [
 ]
 MACROS = [
     b'#define S(x) #x\n#define C(a, b) a ## b\n#define A A C(x, y) S("\\n")\nA C(, 1) S(C(A, B))',
-    b"#define V(f, ...) f(0, ##__VA_ARGS__ __VA_OPT__(, 1))\n#define g(a...) V(g, a) #a\nV(g) g(1, (2, 3))(4)",
+    b"#define V(f, ...) f(0, ##__VA_ARGS__ __VA_OPT__(, 1))\n#define g(a...) V(g, a) #a\nV(g) g(1, (2))(4)",
 ]
 HEADS = [
     b"template <typename T, int N = f(1)> static A<B<T>> ns::k<T>(const T& x UNUSED, int (*p)[3] = {1, 2})",

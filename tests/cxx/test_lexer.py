@@ -6,8 +6,9 @@ from kernelwright.cxx.lexer import closing_index, code_tokens, spell, spellings,
 from kernelwright.cxx.outline import Outline
 
 PIECES = [
-    " X ", " X ", "\n", "\r\n", " \\\n", " ", "//", "/*", "*/", "/", '"', '"a\\"b"', " 'c' ", " '\"' ", " 1'000 ",
-    ' R"(', ')"', ' u8R"x(', ')x"', "\n#define Y ", "\n  # if ", "é", "(", ";", "\n#include <a/b.h>\n",
+    " X ", " X ", "\n", "\r\n", " \\\n", " ", "//", "/*", "*/", "/", '"', '"a\\"b"', " 'c' ", " '\"' ",
+    " 1'000 ", ' R"(', ')"', ' u8R"x(', ')x"', "\n#define Y ", "\n  # if ", "é", "(",
+    ";", "\n#include <a/b.h>\n",
 ]  # fmt: skip
 code = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 

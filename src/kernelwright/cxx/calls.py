@@ -12,7 +12,6 @@ from kernelwright.cxx.extents import Extent, block_statements, extent, next_code
 from kernelwright.cxx.fragments import macro_arguments, split_list
 from kernelwright.cxx.lexer import LITERAL
 from kernelwright.cxx.limits import SourceError
-from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.variants import Builds, variants
@@ -122,19 +121,6 @@ class Call:
         return Statement(text, self.file, span.line, span.column, str(builds), span)
 
 
-def word_offsets(outline: Outline, word: str) -> Iterator[int]:
-    """Where `word` stands whole in code."""
-    text = outline.text
-    offset = text.find(word)
-    while offset >= 0:
-        end = offset + len(word)
-        edges = text[offset - 1 : offset] + text[end : end + 1]
-        is_whole = edges == "\n(" or not any(edge.isalnum() or edge == "_" for edge in edges)
-        if is_whole and outline.is_code(offset):
-            yield offset
-        offset = text.find(word, end)
-
-
 class CallFinder:
     """Reads the calls at given offsets of one file, in the order of the text."""
 
@@ -164,14 +150,15 @@ class CallFinder:
         before = outline.text[floor:offset]
         if before.count("(") <= before.count(")") and not before.rstrip().endswith(("(", ",")):
             return offset, name
-        depth = 0
+        depth, here = 0, self.source.condition_at(offset)
         for mark in re.finditer(r"\)|\((?:\s*(\w+))?", before[::-1]):
-            if not outline.is_code(offset - 1 - mark.start()):
+            place = offset - 1 - mark.start()
+            if not outline.is_code(place) or not here.overlaps(self.source.condition_at(place)):
                 continue
             depth += 1 if mark[0] == ")" else -1
             if depth < 0:
                 depth, start, caller = 0, offset - mark.end(), (mark[1] or "")[::-1]
-                if self.source.is_macro(caller, start):
+                if self.source.is_macro(caller, start) and here.implies(self.source.condition_at(start)):
                     return self.outermost(start, caller)
         return offset, name
 

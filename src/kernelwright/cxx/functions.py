@@ -5,7 +5,9 @@ spelling that its author gave it.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from kernelwright.cxx.conditions import NEVER, Condition
 from kernelwright.cxx.declarations import FunctionHead, read_function_head
@@ -19,6 +21,7 @@ from kernelwright.cxx.signatures import Signature
 from kernelwright.cxx.variants import Builds, variants
 
 _CALL = re.compile(r"\b(\w++)\s*+\(")
+_FEW = 64  # With more macro calls than this, expanding each once beats choosing among them for each name.
 
 
 class FunctionReader:
@@ -30,19 +33,18 @@ class FunctionReader:
         self.file = file
         self.text = source.outline.text
         self.until = until
-        self._heads: list[Head] | None = None
 
+    @cached_property
     def heads(self) -> list[Head]:
         """Each declaration, and apart from it each macro call with no `;` that comes before it."""
-        if self._heads is None:
-            self._heads = []
-            for head in heads(self.source.outline, until=self.until):
-                while end := self._end_of_whole_call(head):
-                    self._heads.append(Head(head.start, end, head.namespace))
-                    head = Head(next_code(self.text, end + 1), head.end, head.namespace)
-                if head.start < head.end:
-                    self._heads.append(head)
-        return self._heads
+        found = []
+        for head in heads(self.source.outline, until=self.until):
+            while end := self._end_of_whole_call(head):
+                found.append(Head(head.start, end, head.namespace))
+                head = Head(next_code(self.text, end + 1), head.end, head.namespace)
+            if head.start < head.end:
+                found.append(head)
+        return sorted(found)
 
     def _end_of_whole_call(self, head: Head) -> int | None:
         """The offset of the `)` of a call that starts `head` and is no part of what follows."""
@@ -61,32 +63,53 @@ class FunctionReader:
 
     def all(self) -> list[Signature]:
         """Every function. One that cannot be read is left out, for whoever wants it to miss."""
-        return self._read_each(lambda head: True)
+        return self._read_each(self.heads)
 
     def named(self, name: str) -> list[Signature]:
         """The functions of one unqualified name. Only macros that may make it are expanded."""
+        if found := _with_name(name, self._read_each(self._heads_with(name))):
+            return found
+        if len(self._macro_heads) > _FEW:
+            return self._made_by_macros.get(name, [])
+        return _with_name(name, self._read_each(h for h in self._macro_heads if self._may_make(h, name)))
 
-        def writes_name(head: Head) -> bool:
-            return self.text.find(name, head.start, head.end) >= 0
+    def _heads_with(self, name: str) -> list[Head]:
+        found: dict[Head, None] = {}
+        for offset in self.source.outline.offsets(name):
+            if head := self.head_at(offset):
+                found[head] = None
+        return list(found)
 
-        def may_make_name(head: Head) -> bool:
-            first = WORD.match(self.text, head.start)
-            if not first or not self.source.may_be_macro(first[0]):
-                return False
-            bodies = [macro.body for macro in self.source.cases(first[0], head.start) if macro]
-            given = words(self.text[first.end() : head.end])
-            return any(word in name for word in given) or any(name in body for body in bodies)
+    def head_at(self, offset: int) -> Head | None:
+        index = bisect_right(self.heads, (offset + 1,)) - 1
+        return self.heads[index] if index >= 0 and offset < self.heads[index].end else None
 
-        for wanted in (writes_name, may_make_name) if name in self.text else (may_make_name,):
-            if found := [each for each in self._read_each(wanted) if each.name.rpartition("::")[2] == name]:
-                return found
-        return []
+    @cached_property
+    def _macro_heads(self) -> list[Head]:
+        may_be_macro = self.source.may_be_macro
+        return [h for h in self.heads if (first := WORD.match(self.text, h.start)) and may_be_macro(first[0])]
 
-    def _read_each(self, wanted: Callable[[Head], bool]) -> list[Signature]:
+    @cached_property
+    def _made_by_macros(self) -> dict[str, list[Signature]]:
+        by_name: dict[str, list[Signature]] = {}
+        for signature in self._read_each(self._macro_heads):
+            by_name.setdefault(signature.name.rpartition("::")[2], []).append(signature)
+        return by_name
+
+    def _may_make(self, head: Head, name: str) -> bool:
+        macro_name, *given = words(self.text[head.start : head.end])
+        if any(word in name for word in given):
+            return True
+        try:
+            return any(name in macro.body for macro in self.source.cases(macro_name, head.start) if macro)
+        except (SourceError, RecursionError):
+            return False
+
+    def _read_each(self, wanted: Iterable[Head]) -> list[Signature]:
         found: list[Signature] = []
-        for head in self.heads():
+        for head in wanted:
             try:
-                found += self.read(head) if wanted(head) else ()
+                found += self.read(head)
             except (SourceError, RecursionError):
                 continue
         return found
@@ -149,6 +172,10 @@ class FunctionReader:
                 yield Signature(
                     name, function.params, spelt, self.file, line, column, "", is_definition, True
                 )
+
+
+def _with_name(name: str, signatures: list[Signature]) -> list[Signature]:
+    return [each for each in signatures if each.name.rpartition("::")[2] == name]
 
 
 def _find_name(outline: Outline, name: str, start: int) -> int:

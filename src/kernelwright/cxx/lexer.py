@@ -1,7 +1,7 @@
 """The tokens of C, C++ and CUDA source, for text that need not compile.
 
-Lexing never fails: an unclosed comment runs to the end of the text, and a stray quote is a token
-of its own. Three views of one grammar serve three needs:
+Lexing never fails: an unclosed comment runs to the end of the text, an unclosed string to the end of
+its line, and a stray `'` is a token of its own. There are three views of one grammar:
 
 - `tokenize` is lossless: the tokens' texts join to the input.
 - `code_tokens` drops space and comments, and gives each directive as one token.
@@ -24,8 +24,9 @@ Kind = Literal[
 SPLICE = r"\\[ \t]*\r?\n"
 LINE_COMMENT = r"//[^\n]*(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*)*"
 BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
-STRING = r'"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"'
-CHARACTER = r"'[^'\\\n]*(?:\\\r?.[^'\\\n]*)*'"
+# Were a quote's partner sought without bound and in vain, a line of quotes would take quadratic time.
+STRING = r'"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"?'
+CHARACTER = r"'(?:[^'\\\n]|\\\r?.){0,32}'"
 # Any literal from its quote on, for searches that do not stop at names and numbers. They must know
 # a raw string by what precedes its quote, and the `'` of `1'000` from the start of a character.
 RAW_STRING_REST = (

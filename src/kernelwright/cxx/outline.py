@@ -35,7 +35,7 @@ _ONE_LINE = any_number_of(
 )  # fmt: skip
 _NEXT_EVENT = re.compile(
     rf"{_ONE_LINE}(?:(?P<directive>\#{DIRECTIVE_REST})"
-    rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|"|)""",
+    rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|)""",
     re.DOTALL,
 )
 _KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
@@ -43,6 +43,8 @@ _INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">
 _TEMPLATE_MARKS = re.compile(r"\{%"), re.compile(r"\}\}_")
 _ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
 
+
+_SEARCHES_BEFORE_INDEX = 200  # Indexing every word costs about as much as this many searches.
 
 # A macro's name, and the rest of its `#define`; the rest is `None` for an `#undef`.
 MacroLine = tuple[str, str | None]
@@ -90,8 +92,6 @@ def skim(text: str) -> tuple[list[str], bool]:
 class Outline:
     """`faults` holds the offset and description of each directive or comment that lacks its other end."""
 
-    __slots__ = ("_hidden", "_last_position", "_plain", "_scanned", "_starts", "directives", "faults", "text")
-
     def __init__(self, text: str) -> None:
         self.text = text
         self.directives: list[Directive] = []
@@ -102,6 +102,8 @@ class Outline:
             set()
         )  # Starts of stretches that are code up to their line's end or `_hidden`.
         self._last_position = 0, 1
+        self._searches = 0
+        self._words: dict[str, list[int]] = {}
         self._scanned = 0
         self._scan(_end_of_directives(text))
         branch = self.directives[-1].branch if self.directives else None
@@ -187,6 +189,25 @@ class Outline:
                 if self.is_code(match.start()):
                     return match.start()
         return None
+
+    def offsets(self, word: str) -> list[int]:
+        """Where `word` stands whole in code."""
+        text = self.text
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEX:
+            if not self._words:
+                for match in WORD.finditer(text):
+                    self._words.setdefault(match[0], []).append(match.start())
+            return list(filter(self.is_code, self._words.get(word, ())))
+        found = []
+        offset = text.find(word)
+        while offset >= 0:
+            end = offset + len(word)
+            edges = text[offset - 1 : offset] + text[end : end + 1]
+            if (edges == "\n(" or not WORD.search(edges)) and self.is_code(offset):
+                found.append(offset)
+            offset = text.find(word, end)
+        return found
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of `offset`, from 1. Cheapest when asked in the order of the text."""

@@ -1,12 +1,11 @@
 """Reading one file: finding the names that may lead to a kernel, and handing their uses to dialects."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.source import Source, Span
-from kernelwright.cxx.calls import CallFinder, word_offsets
+from kernelwright.cxx.calls import CallFinder
 from kernelwright.cxx.conditions import NEVER
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import WORD
@@ -101,7 +100,7 @@ class _FileReader:
                 leading_to(_users(tables[0], to_keywords) - reserved, tables, reserved) | to_keywords
             )
             suspects = [*{*suspects, *(to_calls - reader.to_calls), *(to_keywords - reader.to_keywords)}]
-        uses = sorted([(offset, name) for name in suspects for offset in word_offsets(outline, name)])
+        uses = sorted([(offset, name) for name in suspects for offset in outline.offsets(name)])
         if calls := [use for use in uses if use[1] in to_calls]:
             self._read_calls(calls)
         if keywords := [use for use in uses if use[1] in to_keywords]:
@@ -172,16 +171,13 @@ class _FileReader:
 
     def _read_functions(self, uses: list[tuple[int, str]]) -> None:
         functions = FunctionReader(self.source, self.file, until=uses[-1][0])
-        declared = functions.heads()
-        starts = [head.start for head in declared]
         wanted: dict[Head, bool] = {}
         for offset, name in uses:
-            index = bisect_right(starts, offset) - 1
             is_macro = name not in self.reader.by_keyword
-            if index >= 0 and offset < declared[index].end:
-                wanted[declared[index]] = is_macro or wanted.get(declared[index], False)
+            if head := functions.head_at(offset):
+                wanted[head] = is_macro or wanted.get(head, False)
             elif not is_macro:  # In a class, or after braces that a macro closes.
-                wanted[Head(offset, offset, declared[index].namespace if index >= 0 else "")] = False
+                wanted[Head(offset, offset, "")] = False
         for head, expand in wanted.items():
             self._attempt(head.start, self._read_head, functions, head, expand)
 

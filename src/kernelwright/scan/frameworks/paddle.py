@@ -9,12 +9,13 @@ from kernelwright.core.diagnostics import warning
 from kernelwright.cxx.limits import SourceError
 from kernelwright.dialects.scan import paddle
 from kernelwright.scan.dialect import Dialect, Finding
-from kernelwright.scan.dtypes import canonical_dtypes, is_known_dtype
+from kernelwright.scan.dtypes import canonical_dtype, canonical_dtypes, is_known_dtype
 from kernelwright.scan.frameworks.paddle_functions import attach_signatures
 from kernelwright.scan.model import ALL_BACKEND, ALL_BACKEND_EXCEPT_CUSTOM, ALL_DTYPE, Kernel
 
 if TYPE_CHECKING:
     from kernelwright.cxx.calls import Call
+    from kernelwright.cxx.outline import Outline
     from kernelwright.scan.tree import Tree
 
 
@@ -61,26 +62,28 @@ def _scope(path: str, file: str) -> str:
     return folder if folder in paddle.SCOPES else "main"
 
 
+@lru_cache(maxsize=1)
+def _aliases(outline: "Outline") -> dict[str, list[tuple[int, str]]]:
+    """The offset and meaning of each `using` and `typedef` of a file, by name, the last first."""
+    pattern = r"\busing\s+(\w+)\s*=\s*([^;#]{1,200});|\btypedef\s+([^;#]{1,200}?)\s*\b(\w+)\s*;"
+    aliases: dict[str, list[tuple[int, str]]] = {}
+    for match in reversed(list(re.finditer(pattern, outline.text))):
+        if outline.is_code(match.start()):
+            aliases.setdefault(match[1] or match[4], []).append((match.start(), match[2] or match[3]))
+    return aliases
+
+
 def _with_aliases_resolved(kernel: Kernel, call: "Call") -> Iterator[Finding]:
-    """Follow the file's `using` and `typedef` lines, and report the types that are still unknown."""
+    """Follow the file's aliases, and report the types that are still unknown."""
     from kernelwright.cxx.variants import Builds, variants
 
     source = call.source
-    pattern = r"\busing\s+(\w+)\s*=\s*([^;#]{1,200});|\btypedef\s+([^;#]{1,200}?)\s*\b(\w+)\s*;"
-    aliases = [
-        (match[1] or match[4], match[2] or match[3], match.start())
-        for match in re.compile(pattern).finditer(source.outline.text, 0, call.offset)
-        if source.outline.is_code(match.start())
-    ]
 
-    def resolve(dtype: str, builds: Builds) -> str:
-        for name, meaning, offset in reversed(aliases):
-            if (
-                name == dtype.rpartition("::")[2]
-                and not is_known_dtype(dtype)
-                and builds.meet(source.condition_at(offset))
-            ):
-                dtype = canonical_dtypes([source.expand(meaning, offset, builds)])[0]
+    def resolve(dtype: str, builds: Builds, before: int = call.offset) -> str:
+        if not is_known_dtype(dtype):
+            for offset, meaning in _aliases(source.outline).get(dtype.rpartition("::")[2], ()):
+                if offset < before and builds.meet(source.condition_at(offset)):
+                    return resolve(canonical_dtype(source.expand(meaning, offset, builds)), builds, offset)
         return dtype
 
     found = variants(
