@@ -93,4 +93,5 @@ def _unwind_on_termination() -> None:
     """A build tool stops its jobs with SIGTERM; unwinding removes the temporary files."""
     import signal
 
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(_SIGNALLED + number))
+    if signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(_SIGNALLED + number))
