@@ -105,7 +105,7 @@ class BlockFile:
             if magic == layout.BLOCK_MAGIC and _is_sound(block):
                 if offset + block.size <= self._size:
                     yield block
-                elif offset < self.header.written <= self._size:
+                elif block.kind != BlockKind.IDLE and offset < self.header.written <= self._size:
                     self.damaged(f"the block at byte {offset:,} runs past its end")
                 offset += layout.round_up(block.size, BLOCK_ALIGNMENT)
             elif any(head):

@@ -12,6 +12,7 @@ from kernelwright.trace.recording.lines import Lines
 from kernelwright.trace.recording.reader import Recording, Thread
 from kernelwright.trace.recording.spelling import as_json, as_text
 from kernelwright.trace.recording.timeline import DEPTH, DURATION, START, THREAD
+from kernelwright.trace.recording.values import MISSING
 
 _SECOND = 10**9
 
@@ -71,17 +72,23 @@ def _text_lines(recording: Recording, group: Group) -> list[str]:
     lines.each(table[DEPTH], "  ".__mul__)
     lines.text(f"{printable(signature.name)}(")
     for position, (column, raws) in enumerate(group.arguments):
-        lines.text(", " * (position > 0) + f"{printable(column.label)}=")
-        lines.value(column, raws, as_text)
+        _add_text(lines, ", " * (position > 0) + f"{printable(column.label)}=", column, raws)
     lines.text((", ..." if group.arguments else "...") * signature.open_ended + ")")
     for position, (column, raws) in enumerate(group.results):
-        lines.text(" -> " if position else " = ")
-        lines.value(column, raws, as_text)
+        _add_text(lines, " -> " if position else " = ", column, raws)
     if group.state == UNFINISHED:
         lines.text(" <unfinished>\n")
     else:
         lines.numbers(" <%d ns, failed>\n" if group.state == FAILED else " <%d ns>\n", table[DURATION])
     return lines.finish()
+
+
+def _add_text(lines: Lines, before: str, column: Column, raws: list[Any]) -> None:
+    if column.label.startswith("*"):  # It is left out if it was not read.
+        lines.value(column, raws, lambda value: "" if value is MISSING else before + as_text(value))
+    else:
+        lines.text(before)
+        lines.value(column, raws, as_text)
 
 
 def _json_lines(recording: Recording, group: Group) -> list[str]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kernelwright.core.diagnostics import Diagnostic, warning
+from kernelwright.core.diagnostics import Diagnostic, note, warning
 from kernelwright.core.tables import plural, printable
 from kernelwright.trace.recording.blocks import BlockFile
 from kernelwright.trace.recording.layout import Header, Note, Stop
@@ -23,13 +23,13 @@ class Coverage(NamedTuple):
 
 
 def read_coverage(file: BlockFile) -> Coverage:
-    texts: dict[int, list[tuple[int, str]]] = {note: [] for note in Note}
+    texts: dict[int, list[tuple[int, str]]] = {kind: [] for kind in Note}
     for block in file.notes:
         text = file.contents(block).rstrip(b"\0").decode(errors="backslashreplace")
         texts.setdefault(block.sequence, []).append((block.pid, printable(text)))
     libraries, untraceable, undeclared = (
-        tuple(sorted({text for _, text in texts[note]}))
-        for note in (Note.LIBRARY, Note.UNTRACEABLE, Note.UNDECLARED)
+        tuple(sorted({text for _, text in texts[kind]}))
+        for kind in (Note.LIBRARY, Note.UNTRACEABLE, Note.UNDECLARED)
     )
     stopped = _reason_for_stopping(file.header)
     coverage = Coverage(dict(texts[Note.PROCESS]), libraries, undeclared, stopped, file.header.lost_calls, ())
@@ -55,7 +55,7 @@ def _warnings(file: BlockFile, coverage: Coverage, untraceable: tuple[str, ...])
     elif not coverage.programs and not file.blocks:
         fault = warning("unseen-calls", "no process loaded the tracer", file.place)
         yield fault.with_help("the program must be linked dynamically with glibc, and not be set-ID")
-    elif not coverage.libraries and not file.blocks:
+    elif not coverage.libraries and not untraceable and not file.blocks:
         names = printable(" or ".join(f"`{name}`" for name in file.description.libraries))
         fault = warning(
             "unseen-calls", f"no process loaded a library {names} with these functions", file.place
@@ -69,4 +69,4 @@ def _warnings(file: BlockFile, coverage: Coverage, untraceable: tuple[str, ...])
         more = ", ..." if len(coverage.undeclared) > _NAMES_SHOWN else ""
         count = plural(len(coverage.undeclared), "function")
         message = f"a resolver gave out {count} excluded or missing from the header: {names}{more}"
-        yield warning("unseen-calls", message, file.place)
+        yield note("unseen-calls", message, file.place)

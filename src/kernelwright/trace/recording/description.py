@@ -39,6 +39,9 @@ class Type(Struct, frozen=True, omit_defaults=True):
     element: Index = 0
 
 
+ADDRESS = Type("address", 8)
+
+
 class Capture(Struct, frozen=True, omit_defaults=True):
     slot: Index
     shape: Shape
@@ -90,7 +93,7 @@ def _fits(value: Value, function: Signature, types: tuple[Type, ...]) -> bool:
     if (capture := value.capture) is None:
         return True
     has_type = capture.type < len(types) and (capture.shape == "string" or types[capture.type].size > 0)
-    return has_type and capture.slot < function.slots and types[value.type].kind == "address"
+    return has_type and capture.slot < function.slots and types[value.type] == ADDRESS
 
 
 def _check_types(types: tuple[Type, ...]) -> None:

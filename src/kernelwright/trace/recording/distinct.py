@@ -88,7 +88,8 @@ def dump_distinct(calls: Sequence[DistinctCall], format: str = "text") -> Iterat
 
 
 def _text_line(call: DistinctCall) -> str:
-    arguments = ", ".join(f"{name}={as_text(value)}" for name, value in call.arguments.items())
+    known = [f"{name}={as_text(value)}" for name, value in call.arguments.items() if value is not MISSING]
+    arguments = ", ".join(known)
     return printable(f"{call.calls:10}  {call.function}({arguments})") + "\n"
 
 
@@ -99,6 +100,13 @@ def _json_line(call: DistinctCall) -> str:
 _yaml_name = lru_cache(maxsize=4096)(as_yaml)
 
 
+@lru_cache(maxsize=4096)
+def _yaml_key(name: str) -> str:
+    """YAML wants a key of more than 1,024 bytes announced."""
+    text = as_yaml(name)
+    return f"? {text} " if len(text.encode()) > 1000 else text
+
+
 def _yaml_line(call: DistinctCall) -> str:
     flat = {"function": _yaml_name(call.function)}
     for argument, whole in call.arguments.items():
@@ -106,7 +114,7 @@ def _yaml_line(call: DistinctCall) -> str:
             while name in flat or name in _LOG_KEYS:
                 name += "_"
             flat[name] = str(value) if type(value) is int else as_yaml(value)
-    members = ", ".join(f"{_yaml_name(name)}: {text}" for name, text in flat.items())
+    members = ", ".join(f"{_yaml_key(name)}: {text}" for name, text in flat.items())
     return f"- {{{members}, call_count: {call.calls}}}\n"
 
 

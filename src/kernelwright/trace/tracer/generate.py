@@ -1,6 +1,7 @@
 """From headers and hints to a tracer."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import msgspec
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error, raise_if_errors, warning
 from kernelwright.core.inputs import depend_on
 from kernelwright.core.source import Span
+from kernelwright.core.tables import printable
 from kernelwright.cxx.compiler import describe_compiler
 from kernelwright.trace.model import CType, Function, Kind
 from kernelwright.trace.patterns import select_names
@@ -23,6 +25,9 @@ from kernelwright.trace.tracer.meanings import meaning_of, unused_rules
 from kernelwright.trace.tracer.plan import FunctionPlan, Traced, pack_plan
 from kernelwright.trace.tracer.request import Request, Tracer
 from kernelwright.trace.tracer.type_table import TypeTable
+
+# These return twice, or act on where they were called from, so nothing may stand in between.
+_UNTRACEABLE = re.compile(r"_*(?:sig)?setjmp|_*vfork|getcontext|swapcontext|dl(?:m?open|v?sym|_iterate_phdr)")
 
 
 class _Part(NamedTuple):
@@ -55,13 +60,15 @@ def generate_tracer(request: Request, ready: Sequence[Hints]) -> Tracer:
         records = _records_behind_pointers(part, traced)
         types.addresses = part.hints.addresses
         for each in traced:
+            name, place = each.function.name, each.function.location
+            if _UNTRACEABLE.fullmatch(each.function.symbol):
+                warnings.append(warning("unseen-calls", f"`{name}` must be called directly", place))
+                continue
             plan = FunctionPlan(each, convention(), types, records)
             plans.setdefault(plan.symbol, plan)
             if plan.unsupported:
-                message = (
-                    f"`{each.function.name}` is recorded without its values from `{plan.unsupported}` on"
-                )
-                warnings.append(warning("values-not-recorded", message, each.function.location))
+                message = f"`{name}` is recorded without its values from `{plan.unsupported}` on"
+                warnings.append(warning("values-not-recorded", message, place))
     if len(plans) > MAX_FUNCTIONS:
         fault = error(
             "limit-exceeded", f"more than {MAX_FUNCTIONS:,} functions", Span(parts[0].header, line=0)
@@ -70,7 +77,8 @@ def generate_tracer(request: Request, ready: Sequence[Hints]) -> Tracer:
 
     ordered = [plans[symbol] for symbol in sorted(plans)]
     libraries = (*request.libraries, *(pattern for hints in ready for pattern in hints.libraries))
-    description = Description(libraries, types.types, tuple(plan.signature for plan in ordered))
+    signatures = tuple(plan.signature for plan in ordered)
+    description = Description(tuple(map(printable, libraries)), types.types, signatures)
     packed = pack_plan(ordered, [os.fsencode(pattern) for pattern in libraries])
     return Tracer(packed, msgspec.json.encode(description), tuple(warnings))
 

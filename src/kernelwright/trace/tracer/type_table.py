@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from kernelwright.trace.model import CType, Kind
-from kernelwright.trace.recording.description import Member, Type, TypeKind
+from kernelwright.trace.recording.description import ADDRESS, Member, Type, TypeKind
 from kernelwright.trace.tracer.abi import Convention, complex_part
 
 _KINDS: dict[Kind, TypeKind] = {
@@ -22,7 +22,7 @@ class TypeTable:
 
     def __init__(self, convention: type[Convention]) -> None:
         self._convention = convention
-        self._numbers: dict[Type, int] = {Type("address", 8): 0}
+        self._numbers: dict[Type, int] = {ADDRESS: 0}
         self._known: dict[tuple[str, str], int] = {}
         self.addresses: Collection[str] = ()
 
@@ -41,7 +41,7 @@ class TypeTable:
 
     def _reduce(self, ctype: CType) -> Type:
         if ctype.spelling.removeprefix("const ") in ("uintptr_t", *self.addresses) and ctype.size == 8:
-            return Type("address", ctype.size)
+            return ADDRESS
         if ctype.kind is Kind.ENUM:
             return Type("signed" if ctype.signed else "unsigned", ctype.size, tuple(ctype.enumerators))
         if ctype.kind is Kind.RECORD and ctype.fields and not ctype.union:

@@ -44,6 +44,7 @@ INLINE bool try_to_reserve(uint32_t size, struct place *place) {
 INLINE struct kw_frame *open_frame(struct kw_thread *thread, const struct kw_binding *binding,
                                    const struct kw_registers *registers) {
   struct kw_frame *frame = thread->free_frames;
+  if (KW_UNLIKELY(!frame)) return NULL; /* A signal handler has just abandoned the last one. */
   thread->free_frames = frame->next_free;
   KW_IN_ORDER();
   uintptr_t stack = (uintptr_t)(registers + 1);
@@ -81,6 +82,7 @@ INLINE struct kw_frame *record(const struct kw_binding *binding, const struct kw
   if (slots) kw_capture_inputs(function, registers, slots, place.values);
 
   struct kw_frame *frame = open_frame(place.thread, binding, registers);
+  if (KW_UNLIKELY(!frame)) return NULL;
   uint32_t depth = frame->depth;
   frame->call = place.call;
   frame->values = place.values;
@@ -96,7 +98,7 @@ static struct kw_frame *watch_without_recording(const struct kw_binding *binding
                                                 const struct kw_registers *registers) {
   if (!is_ready(kw_this_thread) && !kw_make_room(0)) return NULL;
   struct kw_frame *frame = open_frame(kw_this_thread, binding, registers);
-  frame->call = NULL;
+  if (frame) frame->call = NULL;
   return frame;
 }
 

@@ -9,6 +9,11 @@
 
 #include "runtime.h"
 
+#define PIECE (64u << 10)
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 struct kw_store kw_store;
 
 static void copy_text(char *to, size_t capacity, const char *text) {
@@ -99,6 +104,8 @@ static long begin_block(size_t size, size_t alignment, uint64_t *offset) {
     file = -ESTALE;
   }
   if (file < 0) kw_stop(KW_STOP_SYSTEM_ERROR, (int)-file);
+  /* A file system finds room more quickly for the whole than page by page. It may refuse. */
+  if (file >= 0 && size > PIECE) kw_syscall(SYS_fallocate, file, FALLOC_FL_KEEP_SIZE, *offset, size);
   return file;
 }
 
@@ -133,7 +140,7 @@ bool kw_append_block(struct iovec *parts, int count) {
 
 /* Writing the block first makes a full disk an error here, and not a SIGBUS later. */
 static bool write_idle_block(long file, uint64_t offset, size_t size) {
-  static char zeros[1 << 16];
+  static char zeros[PIECE];
   struct kw_block head = {.magic = KW_BLOCK_MAGIC, .kind = KW_BLOCK_IDLE, .size = (uint32_t)size};
   for (size_t done = 0; done < size; done += sizeof zeros) {
     size_t piece = size - done < sizeof zeros ? size - done : sizeof zeros;
@@ -149,9 +156,13 @@ struct kw_block *kw_map_block(size_t size) {
   if (file < 0) return NULL;
   long mapping = write_idle_block(file, offset, size) ? map_file(file, offset, size) : -EIO;
   kw_syscall(SYS_close, file);
-  if (!kw_is_error(mapping)) return (struct kw_block *)mapping;
-  kw_stop(KW_STOP_SYSTEM_ERROR, (int)-mapping);
-  return NULL;
+  if (kw_is_error(mapping)) {
+    kw_stop(KW_STOP_SYSTEM_ERROR, (int)-mapping);
+    return NULL;
+  }
+  /* Otherwise each page's first fault would be counted in the time of some call. */
+  kw_syscall(SYS_madvise, mapping, size, MADV_POPULATE_WRITE);
+  return (struct kw_block *)mapping;
 }
 
 void kw_write_note(enum kw_note note, const char *text) {

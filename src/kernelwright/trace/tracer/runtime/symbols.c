@@ -62,23 +62,20 @@ static bool install_copy(const struct link_map *library, struct symbols *symbols
   Elf64_Dyn *entry = dynamic_entry(library, DT_SYMTAB);
   size_t count = count_symbols(library);
   if (!entry || !count || entry->d_un.d_ptr < library->l_addr) return false;
-  Elf64_Sym *copy = kw_allocate(count * sizeof *copy);
+  /* A closed library's copy is free only if another now stands in its place. */
+  const Elf64_Sym *original = dynamic_address(library, DT_SYMTAB);
+  bool is_free = symbols->original == original && symbols->count >= count;
+  Elf64_Sym *copy = is_free ? symbols->copy : kw_allocate(count * sizeof *copy);
   if (!copy) return false;
-  *symbols = (struct symbols){NULL, dynamic_address(library, DT_SYMTAB), copy,
-                              dynamic_address(library, DT_STRTAB), count};
-  kw_copy(copy, symbols->original, count * sizeof *copy);
+  *symbols = (struct symbols){NULL, original, copy, dynamic_address(library, DT_STRTAB), count};
+  kw_copy(copy, original, count * sizeof *copy);
   entry->d_un.d_ptr = (uintptr_t)copy;
   KW_STORE(symbols->library, library);
   return true;
 }
 
-static void redirect_functions(const struct link_map *library) {
-  struct symbols *symbols = traced;
-  while (symbols < traced + MAX_LIBRARIES && symbols->library) symbols++;
-  if (symbols == traced + MAX_LIBRARIES || !install_copy(library, symbols)) {
-    kw_write_note(KW_NOTE_UNTRACEABLE, library->l_name);
-    return;
-  }
+static void redirect_functions(const struct symbols *symbols) {
+  const struct link_map *library = symbols->library;
   const Elf64_Half *versions = dynamic_address(library, DT_VERSYM);
   bool any = false;
   for (size_t index = 0; index < symbols->count; index++) {
@@ -132,13 +129,12 @@ static int dladdr_through_stubs(const void *address, Dl_info *info) {
   return found;
 }
 
-static void redirect_dladdr(const struct link_map *library) {
-  struct symbols symbols;
-  if (!install_copy(library, &symbols)) return;
-  for (Elf64_Sym *symbol = symbols.copy; symbol < symbols.copy + symbols.count; symbol++) {
-    if (!is_defined_function(symbol) || kw_compare(symbols.names + symbol->st_name, "dladdr")) continue;
-    real_dladdr = (int (*)(const void *, Dl_info *))(library->l_addr + symbol->st_value);
-    symbol->st_value = (uintptr_t)dladdr_through_stubs - library->l_addr;
+static void redirect_dladdr(const struct symbols *symbols) {
+  uintptr_t base = symbols->library->l_addr;
+  for (Elf64_Sym *symbol = symbols->copy; symbol < symbols->copy + symbols->count; symbol++) {
+    if (!is_defined_function(symbol) || kw_compare(symbols->names + symbol->st_name, "dladdr")) continue;
+    real_dladdr = (int (*)(const void *, Dl_info *))(base + symbol->st_value);
+    symbol->st_value = (uintptr_t)dladdr_through_stubs - base;
   }
 }
 
@@ -148,16 +144,30 @@ static bool matches(const char *pattern, const char *name) {
   return *pattern == *name && (!*name || matches(pattern + 1, name + 1));
 }
 
-void kw_open_library(struct link_map *library) {
-  const char *file = library->l_name, *soname = kw_soname(library);
+static bool is_wanted(const char *file, const char *soname) {
   for (const char *letter = file; *letter; letter++)
     if (*letter == '/') file = letter + 1;
-  if (!real_dladdr && (matches("libc.so.*", soname) || matches("libdl.so.*", soname)))
-    redirect_dladdr(library);
   const char *pattern = kw_in_plan(kw_store.plan->libraries);
   while (*pattern && !matches(pattern, file) && !matches(pattern, soname))
     pattern += kw_length(pattern) + 1;
-  if (*pattern) redirect_functions(library);
+  return *pattern;
+}
+
+void kw_open_library(struct link_map *library) {
+  const char *soname = kw_soname(library);
+  bool has_dladdr = !real_dladdr && (matches("libc.so.*", soname) || matches("libdl.so.*", soname));
+  struct symbols untraced = {0}, *symbols = &untraced;
+  if (is_wanted(library->l_name, soname)) {
+    for (symbols = traced; symbols < traced + MAX_LIBRARIES && symbols->library;) symbols++;
+    if (symbols == traced + MAX_LIBRARIES || !install_copy(library, symbols)) {
+      kw_write_note(KW_NOTE_UNTRACEABLE, library->l_name);
+      return;
+    }
+    redirect_functions(symbols);
+  } else if (!has_dladdr || !install_copy(library, symbols)) {
+    return;
+  }
+  if (has_dladdr) redirect_dladdr(symbols);
 }
 
 void kw_close_library(struct link_map *library) {
