@@ -5,7 +5,7 @@ import pytest
 from kernelwright.core import cache
 from kernelwright.core.diagnostics import InputError
 from kernelwright.core.documents import locate, parse_json, parse_toml, refuse_unknown_keys, require_version
-from kernelwright.core.inputs import Dependencies, read_bytes, read_source
+from kernelwright.core.inputs import Dependencies, list_files, read_bytes, read_source
 from kernelwright.core.source import Source
 
 
@@ -82,3 +82,10 @@ def test_a_damaged_or_unwritable_cache_is_a_miss(work, write, monkeypatch):
     monkeypatch.setenv("KERNELWRIGHT_CACHE_DIR", str(write("file", "")))
     cache.store("area", "key", b"payload")
     assert cache.load("area", "key") is None
+
+
+def test_files_are_listed_in_order_without_hidden_ones_or_pipes(write):
+    for name in ("t/b.yaml", "t/a/c.yaml", "t/a.yaml", "t/.git/d.yaml", "t/.#a.yaml", "t/e.txt"):
+        write(name, "")
+    os.mkfifo("t/pipe.yaml")
+    assert list_files("t", (".yaml",)) == ["t/a.yaml", "t/b.yaml", "t/a/c.yaml"]

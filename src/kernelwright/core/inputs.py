@@ -117,6 +117,24 @@ def read_source(
     return decode("<stdin>" if name == STANDARD_INPUT else name, data, strict=strict, keep_bom=keep_bom)
 
 
+def list_files(root: str, endings: tuple[str, ...]) -> list[str]:
+    """The files under a folder whose names have one of `endings`, sorted. Hidden names are left out."""
+
+    def refuse(failure: OSError) -> None:
+        message = f"cannot list `{failure.filename}`: {failure.strerror}"
+        raise InputError(error("unreadable-file", message, Span(failure.filename, line=0)))
+
+    paths: list[str] = []
+    for folder, subfolders, names in os.walk(root, onerror=refuse):
+        depend_on(folder)
+        subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+        paths += [
+            os.path.join(folder, name) for name in sorted(names) if name[0] != "." and name.endswith(endings)
+        ]
+    # Reading a pipe would block. A broken link stays, so that its reader reports it.
+    return [path for path in paths if os.path.isfile(path) or not os.path.exists(path)]
+
+
 def package_path(*parts: str) -> str:
     """The path of data shipped in the package. `importlib.resources` would double the start-up time."""
     return os.path.join(_PACKAGE, *parts)

@@ -3,13 +3,12 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from functools import cached_property
 
 from kernelwright.core import yaml
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, note
-from kernelwright.core.inputs import StrPath, depend_on, read_source
+from kernelwright.core.inputs import StrPath, list_files, read_source
 from kernelwright.core.source import Span
 from kernelwright.dialects.ops import paddle
 from kernelwright.ops.compat import read_compat
@@ -129,7 +128,7 @@ def read_catalog(schemas: StrPath) -> Catalog:
     """
     folder = _yaml_folder(os.fspath(schemas))
     contents = _Contents()
-    paths = list(_yaml_files(folder))
+    paths = list(filter(_is_read, list_files(folder, (".yaml", ".yml"))))
     if not paths:
         raise InputError(error("unreadable-file", f"`{folder}` holds no operator YAML", Span(folder, line=0)))
     with CollectorPaused():
@@ -156,19 +155,9 @@ def _yaml_folder(given: str) -> str:
     return given
 
 
-def _yaml_files(folder: str) -> Iterator[str]:
-    def refuse(failure: OSError) -> None:
-        message = f"cannot list `{failure.filename}`: {failure.strerror}"
-        raise InputError(error("unreadable-file", message, Span(failure.filename, line=0)))
-
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        depend_on(parent)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files):
-            # Paddle's build writes NAME.parsed.yaml beside the sources.
-            is_source = name.endswith((".yaml", ".yml")) and name[0] != "." and ".parsed." not in name
-            if is_source and not _stem(name).endswith(paddle.OTHER_FILES):
-                yield os.path.join(parent, name)
+def _is_read(path: str) -> bool:
+    """Paddle's build writes NAME.parsed.yaml beside the sources."""
+    return not _stem(path).endswith((".parsed", *paddle.OTHER_FILES))
 
 
 def _stem(path: str) -> str:
