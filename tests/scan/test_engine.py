@@ -139,6 +139,15 @@ def test_a_header_sees_its_includers_macros(scan):
     assert scan('#define WIDE 1\n#include "t.h"\nADD_KERNEL(T)', {"t.h": header}) == ["wide"]
 
 
+def test_an_included_list_is_read_with_each_definition_of_its_macro(scan):
+    text = '#define X(n) ADD_KERNEL(n)\n#include "ops.def"\n#undef X\n#include "ops.def"\n'
+    text += '#if G\n#define X(n) ADD_KERNEL(n##_g)\n#include "ops.def"\n#endif'
+    assert scan(text, {"ops.def": "X(a)\n#ifdef B\nX(b)\n#endif"}) == [
+        *("a", ("b", "defined(B)")),
+        *(("a_g", "G"), ("b_g", "defined(B) && G")),
+    ]
+
+
 def test_a_single_file_can_be_the_root(write):
     write("wrap.h", WRAPPER)
     write("other.cc", "ADD_KERNEL(other)")

@@ -143,6 +143,7 @@ _HEADERS = [
     '/*\n#include "u.h"\n*/',
     "#define W(n) PD_REGISTER_KERNEL(n, GPU, L, K, T) {}",
     "void K(int from_header);",
+    "X(listed)",
     "#define D(n) void n(int made);\nD(K)",
     "",
 ]
@@ -150,6 +151,9 @@ _SOURCES = [
     f'#include "{header}"\n{use}'
     for header in ("t.h", "u.h", "top/out/t.h", "../out/u.h")
     for use in ("PD_REGISTER_KERNEL(k, CPU, L, K, T) {}", "W(w)", "#define T bool")
+]
+_SOURCES += [
+    f'#define X(n) PD_REGISTER_KERNEL(n, CPU, L, K, int) {{}}\n#include "{h}"' for h in ("t.h", "u.h")
 ]
 _FILES = [
     "src/t.h",

@@ -19,7 +19,7 @@ from kernelwright.cxx.variants import Builds, variants
 _WORDS = re.compile(rf"\w+|{LITERAL}", re.DOTALL)
 _PLAIN_ARGUMENTS = re.compile(r"""\(([^()"'/#\\]*)\)""")
 _OPENING = re.compile(r"\s*([(<])")
-_ENCLOSING_REACH = 2000  # How far before a name the macro call that it is passed to may start.
+_ENCLOSING_REACH = 1000  # How far before a name the macro call that it is passed to may start.
 
 
 class Statement(NamedTuple):

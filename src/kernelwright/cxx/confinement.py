@@ -4,6 +4,7 @@ libclang has no limits of its own: a macro that doubles forty times takes all th
 an expression nested deeply enough overflows its stack. Neither can be stopped from inside the process.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -63,6 +64,7 @@ def confined(job: Callable[[], Result], header: str) -> Result:
 def _serve(job: Callable[[], object], pipe: int) -> NoReturn:
     global _in_child
     _in_child = True
+    gc.disable()  # A collection would copy each of the parent's pages, and run its finalisers twice.
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libclang reports its own crashes there.
         result = None

@@ -11,9 +11,12 @@ from kernelwright.cxx.signatures import Param
 _TEMPLATE = re.compile(r"\btemplate\b\s*(<?)")
 # Nearly every head: perhaps a template's parameters, words, a name, and plain parameters.
 _PLAIN = re.compile(
-    r"""(?:template\s*+<[\w\s,]*+>\s*+)?+(?:(?!template)\w++\s++|(?!))++(\w++)\(([^()"']*+)\)\s*+\Z"""
+    r"(?:template\s*+<[\w\s,]*+>\s*+)?+(?:(?!template)\w++\s++|__launch_bounds__\([^()]*+\)\s*+|(?!))++"
+    r"""(\w++)\(([^()"']*+)\)\s*+\Z"""
 )
-_PLAIN_PARAM = re.compile(r"((?:const )?(?!const)[\w:]++(?:<[\w:<>*]+>)?[*&]?(?: __restrict__)?) ([a-z]\w*)")
+_PLAIN_PARAM = re.compile(
+    r"((?:const )?(?!const)[\w:]++(?:<[\w:<>*]+>)?[*&]?(?: __restrict__)?) ([A-Z]?[a-z_]\w*)"
+)
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
 
 _NOT_FUNCTIONS = frozenset([

@@ -74,23 +74,24 @@ class MacroUses:
                 self._users.setdefault(word, []).append(name)
             for piece in body.split("##")[:-1]:
                 # `REGISTER_##kind` may make any name that starts so.
-                start = WORD.match(piece.rstrip()[::-1])
+                start = WORD.match(piece[-100:].rstrip()[::-1])
                 if start and len(start[0]) > 3 and start[0][0] == "_":
                     self._pasters.append((start[0][::-1], name))
 
-    def users(self, name: str) -> list[str]:
-        """The macros whose replacement may hold `name`."""
-        pasters = [user for start, user in self._pasters if name.startswith(start)]
-        return self._users.get(name, []) + pasters
+    def users(self, names: set[str]) -> set[str]:
+        """The macros whose replacement may hold one of `names`."""
+        found = {user for name in self._users.keys() & names for user in self._users[name]}
+        for start, user in self._pasters:
+            if any(name.startswith(start) for name in names):
+                found.add(user)
+        return found
 
 
 def leading_to(names: Iterable[str], tables: Sequence[MacroUses], reserved: frozenset[str]) -> set[str]:
     """`names`, and every macro whose expansion may hold one of them."""
     found = set(names)
-    pending = list(found)
-    while pending:
-        name = pending.pop()
-        users = {user for table in tables for user in table.users(name)} - found - reserved
-        found |= users
-        pending += users
+    latest = set(found)
+    while latest:
+        latest = set[str]().union(*(table.users(latest) for table in tables)) - found - reserved
+        found |= latest
     return found

@@ -20,6 +20,7 @@ from kernelwright.cxx.lexer import (
     SIMPLE_COMMENT,
     SIMPLE_INCLUDE,
     SIMPLE_STRING,
+    SPLICE,
     STRING,
     any_number_of,
 )
@@ -38,8 +39,10 @@ _NEXT_EVENT = re.compile(
     rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|)""",
     re.DOTALL,
 )
+_GAP = any_number_of(r"[ \t\f\v]", SPLICE, BLOCK_COMMENT)
 _KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
 _INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]+)|[du/\\\f\v])""")
+_DEFINE = re.compile(rf"\#{_GAP}(define|undef)\b{_GAP}(\w+)({DIRECTIVE_REST})", re.DOTALL)
 _TEMPLATE_MARKS = re.compile(r"\{%"), re.compile(r"\}\}_")
 _ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
 
@@ -80,13 +83,17 @@ def _end_of_directives(text: str) -> int:
     return text.find("\n", text.rfind("#") + 1) + 1 or len(text)
 
 
-def skim(text: str) -> tuple[list[str], bool]:
-    """What `text` may include, each with its opening `"` or `<`, and whether it may define a macro.
+def skim(text: str) -> tuple[list[str], list[MacroLine]]:
+    """What `text` may include, each with its opening `"` or `<`, and the macros that it may define.
 
     This does not tell comments from code, and costs a tenth of an outline.
     """
-    found = _INCLUDE_OR_DEFINE.findall(text, 0, _end_of_directives(text))
-    return (list(filter(None, found)), True) if "" in found else (found, False)
+    end = _end_of_directives(text)
+    includes = _INCLUDE_OR_DEFINE.findall(text, 0, end)
+    if "" not in includes:
+        return includes, []
+    lines = [(name, rest if keyword == "define" else None) for keyword, name, rest in _DEFINE.findall(text)]
+    return list(filter(None, includes)), lines
 
 
 class Outline:
@@ -98,9 +105,7 @@ class Outline:
         self.faults: list[tuple[int, str]] = []
         self._starts: list[int] = []  # Of the directives.
         self._hidden = [-1, 0]  # Where comments, strings and directives begin and end, in turn.
-        self._plain: set[int] = (
-            set()
-        )  # Starts of stretches that are code up to their line's end or `_hidden`.
+        self._plain: set[int] = set()  # Where lines start whose comments and literals are in `_hidden`.
         self._last_position = 0, 1
         self._searches = 0
         self._words: dict[str, list[int]] = {}

@@ -75,6 +75,8 @@ class Preprocessor:
         self.local: dict[str, list[Directive]] = {}
         self.used_includes = False  # Whether any answer so far depends on what the file includes.
         self._shared = shared
+        self._includer: tuple[Preprocessor, int] | None = None
+        self._base = ALWAYS
         self._histories: dict[str, _History] = {}
         self._includes: list[tuple[int, str]] | None = None
         # For each branch: its condition, and that of reaching the next branch of its group.
@@ -84,6 +86,13 @@ class Preprocessor:
                 name = WORD.match(directive.rest)
                 if name and name[0] not in environment.reserved:
                     self.local.setdefault(name[0], []).append(directive)
+
+    def enter(self, offset: int, path: str) -> "Preprocessor":
+        """The file that is included at `offset`, with the macros and the condition that hold there."""
+        inner = Preprocessor(path, self.environment.headers.outline(path), self.environment)
+        inner.local = {name: [] for name in self.local} | inner.local
+        inner._includer, inner._base = (self, offset), self.condition_at(offset)
+        return inner
 
     def may_be_macro(self, name: str) -> bool:
         return name in self.local or name in self.environment.names
@@ -107,7 +116,7 @@ class Preprocessor:
         """The builds that compile the text at `offset`."""
         branch = self.outline.branch_at(offset)
         if branch is None:
-            return ALWAYS
+            return self._base
         unread, earlier = [], branch
         while earlier not in self._branches:
             unread.append(earlier)
@@ -121,7 +130,7 @@ class Preprocessor:
         if branch.previous:
             reached = self._branches[branch.previous][1]
         else:
-            reached = self._branches[branch.parent][0] if branch.parent else ALWAYS
+            reached = self._branches[branch.parent][0] if branch.parent else self._base
         if reached is NEVER or branch.keyword == "else" or self._is_guard(branch):
             return reached, NEVER
         test = branch.test
@@ -214,6 +223,8 @@ class Preprocessor:
         history = self._histories.get(name)
         if history is None:
             history = self._histories[name] = _History(self._events(name))
+            if self._includer:
+                history.cases[0] = self._includer[0].cases(name, self._includer[1])
         count = bisect_left(history.events, (offset,))
         if len(history.cases) <= count and not history.busy:
             history.busy = True  # Headers that include each other can ask in a circle.
@@ -226,6 +237,7 @@ class Preprocessor:
 
     def includes(self) -> list[tuple[int, str]]:
         """The offset and path of each `#include` whose file is known."""
+        self.used_includes = True
         if self._includes is None:
             resolve = self.environment.headers.resolve
             found = [(start, resolve(self.path, name)) for start, name in self.outline.includes()]
@@ -235,7 +247,6 @@ class Preprocessor:
     def _events(self, name: str) -> list[tuple[int, Directive | str]]:
         events: list[tuple[int, Directive | str]] = [(d.start, d) for d in self.local.get(name, ())]
         if ranks := self.environment.headers.routes(name):
-            self.used_includes = True
             own = ranks.get(self.path, -1) if self._shared else -1
             events += [(start, path) for start, path in self.includes() if ranks.get(path, -1) > own]
         return sorted(events, key=lambda event: event[0])

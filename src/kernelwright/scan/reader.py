@@ -19,6 +19,7 @@ from kernelwright.cxx.scopes import Head
 from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.model import Kernel
 from kernelwright.scan.profiles import Profile
+from kernelwright.scan.sources import Sources
 
 MAX_FAULTS_PER_FILE = 50
 
@@ -30,7 +31,10 @@ _TAIL = re.compile(r"_(?:[A-Z_]\w*|##)", re.ASCII)
 class Reader:
     """What is worked out once for a tree, before its files are read."""
 
-    def __init__(self, dialects: Sequence[Dialect], build: Profile | None, headers: Headers) -> None:
+    def __init__(self, dialects: Sequence[Dialect], build: Profile | None, sources: Sources) -> None:
+        self.sources = sources
+        lines = {path: sources.memory.summaries[path].macros for path in sources.memory.headers}
+        headers = Headers(lines, sources.memory.headers, sources.resolve, sources.outline)
         self.by_call = {name: dialect for dialect in dialects for name in dialect.calls}
         self.by_keyword = {name: dialect for dialect in dialects for name in dialect.keywords}
         self.calls = frozenset(self.by_call)
@@ -63,30 +67,41 @@ class Reader:
             return None
         return names + [name for tail in tails for name in self._by_tail[tail]]
 
-    def preprocessor(self, path: str, outline: Outline) -> Preprocessor:
-        return Preprocessor(path, outline, self.environment)
+    def with_local_macros(self, outline: Outline) -> list[set[str]]:
+        """`to_calls` and `to_keywords`, for a file that has macros of its own."""
+        local, reserved = MacroUses(outline.macro_lines()), self.environment.reserved
+        return [
+            known | leading_to(local.users(known) - reserved, [local, self.uses], reserved)
+            for known in (self.to_calls, self.to_keywords)
+        ]
 
-    def functions(self, path: str, outline: Outline, file: str) -> FunctionReader:
-        return FunctionReader(self.preprocessor(path, outline), file)
+    def preprocessor(self, path: str) -> Preprocessor:
+        return Preprocessor(path, self.sources.outline(path), self.environment)
 
-    def findings(self, source: Preprocessor, file: str, shown: str, suspects: list[str]) -> list[Finding]:
-        """`file` is relative to the root; `shown` is the file's name in diagnostics."""
-        return _FileReader(self, source, file, shown).read(suspects)
+    def functions(self, path: str) -> FunctionReader:
+        return FunctionReader(self.preprocessor(path), self.sources.file(path))
+
+    def findings(self, path: str) -> tuple[list[Finding], bool]:
+        """What a file registers, and whether that depends on what it includes. Raises `InputError`."""
+        suspects = self.suspects(self.sources.text(path))
+        if suspects is None:
+            return [], False
+        source = self.preprocessor(path)
+        return _FileReader(self, source).read(suspects), source.used_includes
 
 
 class _FileReader:
-    def __init__(self, reader: Reader, source: Preprocessor, file: str, shown: str) -> None:
+    def __init__(self, reader: Reader, source: Preprocessor) -> None:
         self.reader = reader
         self.source = source
-        self.file = file
-        self.shown = shown
+        self.file = reader.sources.file(source.path)
         self.found: list[Finding] = []
         self.faults = 0
         self._lines: Source | None = None
 
     def span(self, offset: int) -> Span:
         text = self.source.outline.text
-        self._lines = self._lines or Source(self.shown, text)
+        self._lines = self._lines or Source(self.reader.sources.shown(self.file), text)
         word = WORD.match(text, offset)
         return self._lines.span(offset, word.end() if word else None)
 
@@ -94,17 +109,15 @@ class _FileReader:
         reader, outline = self.reader, self.source.outline
         to_calls, to_keywords = reader.to_calls, reader.to_keywords
         if self.source.local:
-            tables, reserved = [MacroUses(outline.macro_lines()), reader.uses], reader.environment.reserved
-            to_calls = leading_to(_users(tables[0], to_calls) - reserved, tables, reserved) | to_calls
-            to_keywords = (
-                leading_to(_users(tables[0], to_keywords) - reserved, tables, reserved) | to_keywords
-            )
+            to_calls, to_keywords = reader.with_local_macros(outline)
             suspects = [*{*suspects, *(to_calls - reader.to_calls), *(to_keywords - reader.to_keywords)}]
         uses = sorted([(offset, name) for name in suspects for offset in outline.offsets(name)])
         if calls := [use for use in uses if use[1] in to_calls]:
             self._read_calls(calls)
         if keywords := [use for use in uses if use[1] in to_keywords]:
             self._read_functions(keywords)
+        if own := to_calls - reader.to_calls:
+            self._read_included_lists(own)
         if uses and (mark := outline.template_mark()) is not None:
             return self._as_template(mark)
         if suspects:
@@ -112,6 +125,21 @@ class _FileReader:
                 error("syntax-error", text, self.span(start)) for start, text in outline.faults[:5]
             ]
         return _merged(self.found) if len(self.found) > 1 and outline.directives else self.found
+
+    def _read_included_lists(self, macros: set[str]) -> None:
+        """An included file may be a list of calls of a macro that this file defines for it."""
+        for offset, path in self.source.includes():
+            if offset > self.source.outline.directives[0].start:
+                self._attempt(offset, self._read_included_list, offset, path, macros)
+
+    def _read_included_list(self, offset: int, path: str, macros: set[str]) -> list[Finding]:
+        names = [name for name in macros if self.source.is_macro(name, offset)]
+        if not names:
+            return []
+        inner = self.source.enter(offset, path)
+        reader = _FileReader(self.reader, inner)
+        reader._read_calls(sorted((start, name) for name in names for start in inner.outline.offsets(name)))
+        return reader.found
 
     def _as_template(self, mark: int) -> list[Finding]:
         """What a template seems to register, and what seems wrong with it, are not to be trusted."""
@@ -186,10 +214,6 @@ class _FileReader:
             for keyword, dialect in self.reader.by_keyword.items():
                 if keyword in function.text:
                     yield from dialect.read_function(function)
-
-
-def _users(table: MacroUses, names: set[str]) -> set[str]:
-    return {user for name in names for user in table.users(name)}
 
 
 def _merged(found: list[Finding]) -> list[Finding]:

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from kernelwright.core.diagnostics import Diagnostic, InputError
 from kernelwright.core.inputs import depend_on_stamp
 from kernelwright.core.stamps import MISSING, Stamp
 from kernelwright.cxx.includes import IncludeResolver
-from kernelwright.cxx.outline import Outline, skim
+from kernelwright.cxx.outline import MacroLine, Outline, skim
 from kernelwright.scan.files import HEADER_ENDINGS, SOURCE_ENDINGS, list_sources, read_text
 from kernelwright.scan.store import Memory, Summary
 from kernelwright.scan.workers import map_in_workers, worker_count
@@ -79,8 +78,8 @@ class Sources:
         return self._resolver.resolve(path.rpartition("/")[0], include)
 
     def included_paths(self, path: str) -> list[str]:
-        names = self.memory.summaries[path].includes.splitlines()
-        return self._resolver.resolve_all(path.rpartition("/")[0], names)
+        names = filter(None, self.memory.summaries[path].includes.split("\n"))
+        return self._resolver.resolve_all(path.rpartition("/")[0], list(names))
 
     def _exists_unlisted(self, path: str) -> bool:
         in_tree = path.startswith(self._inside) and not path.startswith(self._include)
@@ -113,9 +112,6 @@ class Sources:
             new.headers = old.headers
         else:
             self._find_headers()
-        for path in new.headers:
-            if new.summaries[path].macros is None:
-                new.summaries[path] = Summary(new.summaries[path].stamp, *self._summarise(path, True))
         if old.findings and (not self.changed or _macros(old) == _macros(new)):
             self._keep_results(old, stale)
 
@@ -140,33 +136,34 @@ class Sources:
             new.findings.pop(path, None)
             new.declarations.pop(path, None)
 
-    def _summarise(self, path: str, is_header: bool = False) -> tuple[Any, ...]:
+    def _summarise(self, path: str) -> tuple[str, list[MacroLine]]:
         """A `Summary` without its stamp."""
         try:
-            includes, has_macros = skim(self.text(path))
+            includes, macros = skim(self.text(path))
         except InputError:
             return "", []
-        if has_macros and not (is_header or path.endswith(HEADER_ENDINGS)):
-            return "\n".join(includes), None
-        return "\n".join(includes), self.outline(path).macro_lines() if has_macros else []
+        return "\n".join(includes), macros
 
     def _find_headers(self) -> None:
         summaries = self.memory.summaries
-        included = {path: self.included_paths(path) for path in self.paths}
-        headers = {path for path in self.paths if path.endswith(HEADER_ENDINGS)}.union(*included.values())
-        pending = sorted(headers - included.keys())
-        while pending:
-            path = pending.pop()
-            if path not in summaries:
-                summaries[path] = Summary(self._sought[path], *self._summarise(path, True))
-            included[path] = self.included_paths(path)
-            pending += {*included[path]} - headers - included.keys()
-            headers.update(included[path])
+        headers = {path: self.included_paths(path) for path in self.paths if path.endswith(HEADER_ENDINGS)}
+        by_folder: dict[str, list[str]] = {}
+        for path in self.paths:
+            if path not in headers:
+                by_folder.setdefault(path.rpartition("/")[0], []).append(summaries[path].includes)
+        pending = set[str]().union(*headers.values())
+        for folder, includes in by_folder.items():
+            pending.update(self._resolver.resolve_all(folder, [*{*"\n".join(includes).split("\n")} - {""}]))
+        while pending := pending - headers.keys():
+            for path in sorted(pending):
+                if path not in summaries:
+                    summaries[path] = Summary(self._sought[path], *self._summarise(path))
+                headers[path] = self.included_paths(path)
+                pending.update(headers[path])
+        kept = {path: summaries[path] for path in (*self.paths, *headers)}
         # A file that was sought in vain matters too: the result changes if it appears.
-        self.memory.summaries = {path: summaries[path] for path in included} | {
-            path: Summary(stamp, "", []) for path, stamp in self._sought.items() if path not in included
-        }
-        self.memory.headers = {path: included[path] for path in headers}
+        absent = {path: Summary(stamp, "", []) for path, stamp in self._sought.items() if path not in kept}
+        self.memory.summaries, self.memory.headers = kept | absent, headers
 
 
 def _macros(memory: Memory) -> dict[str, object]:

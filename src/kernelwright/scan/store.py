@@ -14,7 +14,7 @@ class Summary(NamedTuple):
 
     stamp: Stamp | None
     includes: str  # One a line.
-    macros: list[tuple[str, str | None]] | None  # `None` until the file is known to be included.
+    macros: list[tuple[str, str | None]]
 
 
 class Memory:

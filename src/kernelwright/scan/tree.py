@@ -34,14 +34,9 @@ class Tree:
 
     @cached_property
     def _reader(self) -> "Reader":
-        from kernelwright.cxx.headers import Headers
         from kernelwright.scan.reader import Reader
 
-        sources, memory = self._sources, self._sources.memory
-        lines = {path: memory.summaries[path].macros or () for path in memory.headers}
-        return Reader(
-            self._dialects, self._build, Headers(lines, memory.headers, sources.resolve, sources.outline)
-        )
+        return Reader(self._dialects, self._build, self._sources)
 
     def findings(self) -> Iterator[Finding]:
         """What the dialects read in each file that the build compiles, in the order of the files."""
@@ -65,16 +60,12 @@ class Tree:
 
     def _read(self, path: str) -> tuple[bytes, bool]:
         """The file's packed findings, and whether they depend on what it includes."""
-        sources = self._sources
         try:
-            suspects = self._reader.suspects(sources.text(path))
+            found, follows = self._reader.findings(path)
         except InputError as failure:
-            return pack_findings(failure.diagnostics), False
-        if suspects is None:
-            return b"", False
-        source, file = self._reader.preprocessor(path, sources.outline(path)), sources.file(path)
-        found = self._findings[path] = self._reader.findings(source, file, sources.shown(file), suspects)
-        return pack_findings(found) if found else b"", source.used_includes
+            found, follows = list(failure.diagnostics), False
+        self._findings[path] = found
+        return pack_findings(found) if found else b"", follows
 
     def prepare(self, wanted: Mapping[str, Iterable[str]]) -> None:
         """Do the work of many calls of `declarations`, names by file, on several cores if that pays."""
@@ -94,8 +85,7 @@ class Tree:
 
     def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, bytes], bool]:
         file, names = wanted
-        path = self._sources.path(file)
-        reader = self._reader.functions(path, self._sources.outline(path), file)
+        reader = self._reader.functions(self._sources.path(file))
         for name in names:
             self._declarations[file, name] = reader.named(name) if name else reader.all()
         return {
@@ -133,8 +123,7 @@ class Tree:
     def preprocessor(self, file: str) -> "Preprocessor":
         """The file's text, conditions and macros. Nothing that is learnt from it is cached."""
         if file not in self._preprocessors:
-            path = self._sources.path(file)
-            self._preprocessors[file] = self._reader.preprocessor(path, self._sources.outline(path))
+            self._preprocessors[file] = self._reader.preprocessor(self._sources.path(file))
         return self._preprocessors[file]
 
     def span(self, at: Kernel | Signature) -> Span:

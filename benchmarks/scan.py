@@ -1,0 +1,98 @@
+"""Time `scan signatures` and `scan list`: cold, after one edit, and on ten copies of a tree.
+
+The peers are Paddle's script, which needs pandas and clang-format, and universal-ctags.
+"""
+
+import argparse
+import itertools
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from harness import KERNELWRIGHT, REPOSITORY, Bench, Cost, main
+
+from kernelwright import scan
+from kernelwright.dialects.scan.paddle import KERNELS_FOLDER
+
+TREE = "paddle-2024-05"
+OTHER_TREES = ("paddle-2025-01-16", "paddle-custom-device", "onnxruntime-1.21")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--python", default=sys.executable, help="a Python with pandas, for Paddle's script")
+
+
+def ctags(bench: Bench, root: Path) -> tuple[str, list[object]] | None:
+    command = ["ctags", "-R", "--langmap=c++:+.cu+.cuh", "-f", bench.scratch / "tags", root]
+    return ("universal-ctags", command) if shutil.which("ctags") else None
+
+
+def paddle_script(bench: Bench, checkout: Path) -> tuple[str, list[object]] | None:
+    os.environ["PATH"] += os.pathsep + os.path.dirname(bench.options.python)
+    if not bench.reference or not shutil.which("clang-format"):
+        bench.skip("Paddle's script", "--reference and clang-format")
+        return None
+    (tools := checkout / "paddle/phi/tools").mkdir()
+    script = shutil.copy(bench.reference / "get_kernel_signatures.py", tools)
+    return "get_kernel_signatures.py", [bench.options.python, script]
+
+
+def edit(path: Path, number: int) -> None:
+    with path.open("a") as file:
+        file.write(f"// edit {number}\n")
+    time.sleep(0.05)  # A newer file is not trusted to the cache.
+
+
+def after_edits(bench: Bench, root: Path) -> None:
+    numbers = itertools.count()
+    command = [KERNELWRIGHT, "scan", "list", root]
+    (cold,) = bench.measure(command)
+    for what, file in (("source file", "cpu/abs_kernel.cc"), ("header", "abs_kernel.h")):
+        costs = []
+        for _ in range(5):
+            edit(root / file, next(numbers))
+            costs += bench.measure(command, rounds=1, warm=True)
+        bench.row(f"`scan list`, Paddle, one {what} edited", min(costs), ("a cold scan", cold))
+    cold = bench.call("`read_inventory`, Paddle", lambda: scan.read_inventory(root))
+    times = []
+    for _ in range(5):
+        edit(root / "cpu/abs_kernel.cc", next(numbers))
+        start = time.process_time()
+        scan.read_inventory(root)
+        times.append(time.process_time() - start)
+    bench.row(
+        "`read_inventory`, Paddle, one source file edited", Cost(min(times), None), ("a cold scan", cold)
+    )
+
+
+def run(bench: Bench) -> None:
+    small = REPOSITORY / "examples/miniblas/kernels"
+    bench.command("`scan signatures`, miniblas", ["scan", "signatures", small])
+    bench.command("`scan list`, miniblas", ["scan", "list", small], peer=ctags(bench, small))
+    bench.call("`read_inventory`, miniblas", lambda: scan.read_inventory(small))
+    if not bench.trees or not (bench.trees / TREE).is_dir():
+        bench.skip("Paddle", f"--trees with {TREE}")
+        return
+    checkout = bench.scratch / "checkout"
+    root = shutil.copytree(bench.trees / TREE / KERNELS_FOLDER, checkout / KERNELS_FOLDER)
+    peer = paddle_script(bench, checkout)
+    bench.command("`scan signatures`, Paddle", ["scan", "signatures", checkout], peer=peer, rounds=3)
+    bench.call("`read_signatures`, Paddle", lambda: scan.read_signatures(checkout).csv())
+    bench.command("`scan list`, Paddle", ["scan", "list", root], peer=ctags(bench, root))
+    bench.command("`scan list --format json`, Paddle", ["scan", "list", root, "--format", "json"])
+    after_edits(bench, root)
+    copies = bench.scratch / "copies"
+    for number in range(10):
+        shutil.copytree(root, copies / str(number) / KERNELS_FOLDER)
+    bench.command(
+        "`scan list`, ten copies of Paddle", ["scan", "list", copies], peer=ctags(bench, copies), rounds=2
+    )
+    bench.command("`scan signatures`, ten copies of Paddle", ["scan", "signatures", copies], rounds=1)
+    for tree in filter(Path.is_dir, (bench.trees / name for name in OTHER_TREES)):
+        bench.command(f"`scan list`, {tree.name}", ["scan", "list", tree], peer=ctags(bench, tree), rounds=2)
+
+
+if __name__ == "__main__":
+    main(run, add_arguments)
