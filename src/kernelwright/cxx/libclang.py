@@ -182,7 +182,7 @@ def span_of(where: Place, sources: dict[str, Source] | None = None) -> Span:
         sources[where.file] = _read(where.file)
     start = sources[where.file].span_at(where.line)
     before = start.text.encode(errors="surrogateescape")[: where.column - 1]
-    return start._replace(column=len(before.decode(errors="replace")) + 1)
+    return start._replace(column=where.column - len(before) + len(before.decode(errors="replace")))
 
 
 def declarations(unit: Unit, *kinds: str) -> Iterator[Any]:

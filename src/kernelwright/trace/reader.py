@@ -92,6 +92,8 @@ def _read(
     reader = _FunctionReader(unit, options.prefixes, pointee_fields)
     meanings = Meanings({}, {})
     for cursor in libclang.declarations(unit, "FUNCTION_DECL"):
+        if cursor.linkage.name != "EXTERNAL":
+            continue
         where = libclang.place(cursor)
         line = libclang.epilogue_line(where)
         if line is None:
@@ -153,8 +155,6 @@ class _FunctionReader:
             yield warning("empty-api", message, Span(self._unit.headers[0], line=0)).with_help(advice)
 
     def _is_exported(self, cursor: Any, name: str) -> bool:
-        if cursor.linkage.name != "EXTERNAL":
-            return False
         if self._unit.language == "c":
             return True  # A library holds the external definition of C's inline functions.
         is_operator = name.startswith("operator") and (not name.isidentifier())
