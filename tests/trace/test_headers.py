@@ -131,10 +131,13 @@ def test_prof_str_keeps_published_ids_and_members(write):
 
 def test_hips_main_header_brings_its_companions(write):
     variants = "#ifndef HIP_INCLUDE_HIP_HIP_RUNTIME_PT_API_H\nint hipA_spt(void);\n#endif\n"
+    variants += "#if USE_PROF_API\n#include <not_yet_generated.h>\n#endif\n"
     header = write("hip/include/hip/hip_runtime_api.h", f"int hipA(void);\n{variants}")
     write("hip/include/hip/hip_deprecated.h", "int hipB(void);")
     write("clr/hip/amd_detail/amd_hip_gl_interop.h", "int hipC(void);")
-    assert list(generate_header(header, style="hip-prof-str", include=["clr"]).ids) == [
+    assert list(
+        generate_header(header, style="hip-prof-str", include=["clr"], define=["USE_PROF_API=1"]).ids
+    ) == [
         "hipA",
         "hipB",
         "hipC",

@@ -21,6 +21,8 @@ _HIP_MAIN_HEADER = "hip_runtime_api.h"
 _HIP_COMPANIONS = ("hip/hip_deprecated.h", "hip/amd_detail/amd_hip_gl_interop.h")
 # As in HIP's build: the `_spt` variants have no IDs, and are traced as the functions they stand for.
 _HIP_WITHOUT_VARIANTS = "HIP_INCLUDE_HIP_HIP_RUNTIME_PT_API_H=1"
+# Under its build's own flags, the main header would include the output of the run before.
+_HIP_WITHOUT_OUTPUT = "USE_PROF_API=0"
 
 
 class Macros(NamedTuple):
@@ -58,7 +60,7 @@ def plain_macro(header: StrPath, options: HeaderOptions, macro: str | None) -> s
 
 
 def as_hip_builds(header: StrPath, options: HeaderOptions) -> HeaderOptions:
-    """For HIP's main header, adds its build's macro and the companions that the include folders hold."""
+    """For HIP's main header, adds two macros and the companions that the include folders hold."""
     if os.path.basename(header) != _HIP_MAIN_HEADER:
         return options
     folders = [os.path.dirname(os.path.dirname(header)), *options.include]
@@ -67,4 +69,4 @@ def as_hip_builds(header: StrPath, options: HeaderOptions) -> HeaderOptions:
         paths = [os.path.join(folder, companion) for folder in folders]
         if os.path.basename(companion) not in map(os.path.basename, also):
             also += [path for path in paths if os.path.isfile(path)][:1]
-    return options._replace(also=also, define=[_HIP_WITHOUT_VARIANTS, *options.define])
+    return options._replace(also=also, define=[_HIP_WITHOUT_VARIANTS, *options.define, _HIP_WITHOUT_OUTPUT])
