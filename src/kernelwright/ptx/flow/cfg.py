@@ -110,6 +110,10 @@ def _mark_live_registers(post_order: list[Node]) -> None:
                 read.update(step.targets, (step.guard,))
             read.update(step.sources)
         reads[node], writes[node] = read, written
+    # Literals, and registers that nothing writes, are the same on every path.
+    assigned = {target for node in post_order for step in node.steps for target in step.targets}
+    for read in reads.values():
+        read.intersection_update(assigned)
     changed = True
     while changed:
         changed = False

@@ -32,7 +32,8 @@ class Memory:
         if op not in self._origins:
             assert op.access
             origin = origin_of(op.inputs[0]) if op.access.space in (None, "global") else PRIVATE
-            self._origins[op] = MIXED if origin is None else origin
+            is_unclear = origin == PRIVATE and op.access.space == "global"
+            self._origins[op] = MIXED if origin is None or is_unclear else origin
         return self._origins[op]
 
     def obstacle(self, moved: Op, other: Op) -> str | None:

@@ -32,7 +32,7 @@ class RegisterBudget:
 
     def excess(self, needed: int, block: Sizes | None, settings: Settings) -> str | None:
         """Why a body in which this many registers are live might spill, or no longer launch."""
-        limit = self._limit(block, settings)
+        limit = self._limit(needed + MARGIN, block, settings)
         if needed + MARGIN <= limit or needed < self.original:
             return None
         return f"the result would need about {needed + MARGIN} registers, and may have {limit}"
@@ -44,30 +44,35 @@ class RegisterBudget:
         if block and not settings.guarded and not self.declared_block:
             # A launch with another block then fails, and ptxas keeps to the registers that this one allows.
             directives.append(".reqntid {}, {}, {}".format(*block))
-        if "maxnreg" in self.numbers or "minnctapersm" in self.numbers or settings.max_registers:
+        if self.numbers or settings.max_registers:
             return tuple(directives)
-        ops, limit = list(all_ops(blocks)), self._limit(block, settings)
-        wanted = max(needed, self.original if settings.guarded else 0) + MARGIN
+        ops = list(all_ops(blocks))
+        eager = needed + MARGIN + sum(atom.bits for op in ops if op.access for atom in op.results) // 32
+        limit = self._limit(eager, block, settings)
         if directives or self.declared_block:
             # Knowing the block but no limit, ptxas may choose to spill a little for the sake of occupancy.
-            needs_cap = wanted > FOR_FULL_OCCUPANCY
+            needs_cap = needed + MARGIN > FOR_FULL_OCCUPANCY
         else:
             # Knowing neither, it may start so many loads early that a large block no longer launches.
-            loaded = sum(atom.bits for op in ops if op.access for atom in op.results) // 32
-            needs_cap = limit < MOST_PER_THREAD and wanted + loaded > limit
-        if needs_cap:
-            is_opaque = any(op.effect == UNKNOWN for op in ops)
-            directives.append(f".maxnreg {limit if is_opaque else min(limit, wanted + -wanted % 8)}")
+            needs_cap = limit < min(eager, MOST_PER_THREAD)
+        if needs_cap and any(op.effect == UNKNOWN for op in ops):
+            directives.append(f".maxnreg {limit}")
+        elif needs_cap:
+            wanted = max(needed, self.original if settings.guarded else 0) + MARGIN
+            directives.append(f".maxnreg {min(limit, max(FOR_FULL_OCCUPANCY, wanted + -wanted % 8))}")
         return tuple(directives)
 
-    def _limit(self, block: Sizes | None, settings: Settings) -> int:
-        """A kernel must stay small enough for each block that it could be launched with before."""
+    def _limit(self, wanted: int, block: Sizes | None, settings: Settings) -> int:
+        """The limit that matters to a body that wants so many registers.
+
+        A kernel must stay small enough for each block that it could be launched with before.
+        """
         limit = min(self.numbers.get("maxnreg", MOST_PER_THREAD), settings.max_registers or MOST_PER_THREAD)
         if sizes := self.declared_block or block:
             # Registers are handed out by the warp, eight at a time, from four equal parts of the file.
             warps = -(-max(1, prod(sizes)) // 32) * max(1, self.numbers.get("minnctapersm", 1))
             limit = min(limit, PER_MULTIPROCESSOR // ((warps + -warps % 4) * 32) // 8 * 8)
         is_for_one_block = self.declared_block or (block and not settings.guarded)
-        if not is_for_one_block and self.original + MARGIN <= FOR_ANY_BLOCK:
+        if wanted > FOR_ANY_BLOCK and not is_for_one_block and self.original + MARGIN <= FOR_ANY_BLOCK:
             return min(limit, FOR_ANY_BLOCK)
         return limit

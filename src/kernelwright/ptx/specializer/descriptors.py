@@ -56,7 +56,7 @@ def replace(
         )
         return Replacement(module.source.text, None, (missing,), module.source)
     source = read_source(name)
-    rows = _read_rows(source)
+    rows = read_rows(source)
     optimizer = Optimizer(module, entry)
     function = optimizer.entry
     warnings = _check_fit(function, rows, source)
@@ -70,7 +70,7 @@ def replace(
     return Replacement(text, kept, (*warnings, *rewritten.warnings), module.source, tuple(rewritten.remarks))
 
 
-def _read_rows(source: Source) -> list[list[int]]:
+def read_rows(source: Source) -> list[list[int]]:
     rows = parse_json(source)
     if not isinstance(rows, list) or not rows:
         raise _invalid("the shape file has no rows; it is a list with one for each memref", source.span(0))

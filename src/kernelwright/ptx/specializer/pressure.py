@@ -44,22 +44,25 @@ class _Code:
 
     def most_live(self) -> int:
         places = {stretch.label: place for place, stretch in enumerate(self.stretches)}
+        successors = [
+            [places.get(target, -1) if target else place + 1 for target in stretch.targets]
+            for place, stretch in enumerate(self.stretches)
+        ]
+        has_loop = any(0 <= target <= place for place, targets in enumerate(successors) for target in targets)
         live_in = [0] * (len(self.stretches) + 1)
         most = 0
-        for _ in range(3 if self._has_loop(places) else 1):  # Each pass carries liveness round one more loop.
-            for place, stretch in reversed(list(enumerate(self.stretches))):
+        # Each pass carries liveness round one more loop, and only the last one counts.
+        for passes_left in reversed(range(3 if has_loop else 1)):
+            for place in reversed(range(len(self.stretches))):
                 live = 0
-                for target in stretch.targets:
-                    live |= live_in[places.get(target, -1) if target else place + 1]
-                for written, read in reversed(stretch.instructions):
-                    live = live & ~written | read
-                    most = max(most, live.bit_count())
+                for target in successors[place]:
+                    live |= live_in[target]
+                for written, read in reversed(self.stretches[place].instructions):
+                    live = (live | written) ^ written | read
+                    if not passes_left and live.bit_count() > most:
+                        most = live.bit_count()
                 live_in[place] = live
         return most
-
-    def _has_loop(self, places: dict[str, int]) -> bool:
-        stretches = enumerate(self.stretches)
-        return any(name and places.get(name, at + 1) <= at for at, one in stretches for name in one.targets)
 
 
 def pressure_of_entry(entry: Function) -> int:

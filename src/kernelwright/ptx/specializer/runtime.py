@@ -162,8 +162,8 @@ def _reader(parameter: Variable, is_pointer: bool, widest: int) -> Callable[[Any
             if type(argument) in (int, float) and pack:
                 return pack(argument)
             data = bytes(size) if argument is None else memoryview(argument).tobytes()
-            is_float = getattr(getattr(argument, "dtype", None), "kind", "") == "f"
-            if len(data) == size and (kind == "b" or is_float == (kind == "f")):
+            dtype = getattr(argument, "dtype", None)
+            if len(data) == size and (kind == "b" or dtype is None or (dtype.kind == "f") == (kind == "f")):
                 return data
         except (AttributeError, OverflowError, TypeError, struct.error):
             pass

@@ -164,9 +164,11 @@ def _with_range(facts: Facts, terms: Terms, low: int, high: int) -> Facts:
 
 def meet(first: Facts, second: Facts) -> Facts:
     """What holds whichever of two paths was taken."""
-    atoms = {
-        atom: _hull(known, second.atoms[atom]) for atom, known in first.atoms.items() if atom in second.atoms
-    }
+    shared = ((atom, known, second.atoms.get(atom)) for atom, known in first.atoms.items())
+    hulls = (
+        (atom, known if known is other else _hull(known, other)) for atom, known, other in shared if other
+    )
+    atoms = {atom: hull for atom, hull in hulls if hull != (atom.low, atom.high)}
     sums = {
         terms: _hull(known, second.sums[terms]) for terms, known in first.sums.items() if terms in second.sums
     }
