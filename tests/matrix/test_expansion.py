@@ -84,11 +84,12 @@ def test_include_is_sought_beside_its_file_first(write):
     assert matrix.expand("suite/all.yaml", include=["other"]).values("M") == [1]
 
 
-def test_files_as_windows_saves_them_give_the_same_records(write):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_byte_order_mark_and_line_ends_change_no_record(newline, write):
     clean = raw_records(blas_records(write, "{M: [1, 2], name: é}"))
     for name in ("suite.yaml", "blas.yaml"):
         with open(name, encoding="utf-8") as file:
-            write(name, "\ufeff" + file.read().replace("\n", "\r\n"))
+            write(name, "\ufeff" + file.read().replace("\n", newline))
     assert raw_records(matrix.expand("suite.yaml", dialect="rocblas")) == clean
 
 

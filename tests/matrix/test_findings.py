@@ -178,3 +178,7 @@ def test_known_bug_needs_a_field_to_mark(write):
     assert ["no `category` to mark" in each.message for each in matrix.check(suite, dialect="plain")] == [
         True
     ]
+
+
+def test_include_that_is_read_as_a_key_warns(write):
+    assert places(check(write, "{}", before="Include: more.yaml\n")) == [("unknown-key", "suite.yaml", 2)]

@@ -88,6 +88,9 @@ class _Splicer:
         return self.done[path][0]
 
     def _cut(self, source: Source, path: str) -> tuple[list[_Piece], int]:
+        if "\r" in source.text:
+            # To YAML a lone CR ends a line, so an include may follow one.
+            source = Source(source.name, re.sub(r"\r(?!\n)", "\n", source.text))
         pieces, position, length = [], 0, len(source.text)
         for line in _include_lines(source.text):
             place = source.span(*line.span(1))

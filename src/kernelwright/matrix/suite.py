@@ -156,16 +156,15 @@ def _repeated_labels(document: Map) -> Iterator[tuple[Span | None, Diagnostic | 
             yield kept.span, found if kept.span.file == lost.span.file else None
 
 
-def _misspelt_sections(document: Map) -> list[Diagnostic]:
+def _misspelt_sections(document: Map) -> Iterator[Diagnostic]:
     """Other top-level keys hold anchors, so only a near miss of an absent section is suspect."""
-    absent = {_outline(section): section for section in _SECTIONS if section not in document}
-    return [
-        warning("unknown-key", f"`{key}` is not a section", document.key_span(key)).with_help(
-            f"did you mean `{absent[outline]}`?"
-        )
-        for key in document
-        if (outline := _outline(key)) in absent
-    ]
+    advice = {_outline(name): f"did you mean `{name}`?" for name in _SECTIONS if name not in document}
+    advice[_outline("include")] = "an include is one line, `include: FILE`, that starts in the first column"
+    for key in document:
+        if help_text := advice.get(_outline(key)):
+            yield warning("unknown-key", f"`{key}` is not a section", document.key_span(key)).with_help(
+                help_text
+            )
 
 
 def _outline(name: str) -> str:
