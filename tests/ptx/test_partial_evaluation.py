@@ -155,6 +155,12 @@ class TestLoops:
         assert reason in done.reasons("unroll", False)
         assert "bra" in done.text
 
+    @pytest.mark.parametrize(("trips", "expected"), [(400, 101), (402, 202), (401, 402)])
+    def test_a_long_loop_is_unrolled_far_enough_to_fill_a_vector(self, trips, expected):
+        done = checked(row_sum(), launch(trips, grid=1, block=8))
+        assert "bra" in done.text
+        assert done.requests == expected
+
     def test_a_loop_that_halves_is_unrolled(self):
         body = "LOOP: shr.u32 %n, %n, 1; add.s32 %i, %i, %n; setp.ne.s32 %p1, %n, 0; @%p1 bra LOOP;"
         assert "bra" not in checked(body + "st.global.u32 [%z], %i;").text
@@ -254,3 +260,8 @@ def test_an_entry_that_cannot_be_rebuilt_keeps_its_body(body, reason):
     assert baked.definition.partition("{")[2] == (
         guarded.definition.partition("{")[2].replace("ld.param.u32 %n, [n];", "mov.b32 \t%n, 256;")
     )
+
+
+def test_an_operand_of_an_odd_form_keeps_its_registers():
+    text = ptx.specialize(kernel("st.global.u8 [%z], %i + 1;"), bake=True).definition
+    assert text.index("mov.b32 %i, ") < text.index("[%z], %i + 1;")

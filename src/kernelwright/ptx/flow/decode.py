@@ -80,8 +80,10 @@ class Decoder:
         if isinstance(operand, Symbol) and (variable := self.variable(operand.name)) and bits >= 32:
             return self.temporary("symbol", bits, detail=(variable, operand.offset))
         target = self.registers.new(max(bits, 16))
-        step = self.add(Step("keep", self.offset, (target,)))
-        step.template = f"mov.{kind if bits > 8 else 'b16'} {{0}}, {self._spell(operand, [], 1)}"
+        sources: list[int] = []
+        template = f"mov.{kind if bits > 8 else 'b16'} {{0}}, {self._spell(operand, sources, 1)}"
+        step = self.add(Step("keep", self.offset, (target,), tuple(sources)))
+        step.template, step.widths = template, tuple([self.registers.widths[source] for source in sources])
         step.effect = opcodes.BARRIER if _is_volatile(operand) else opcodes.PURE
         return target
 
@@ -144,7 +146,7 @@ class Decoder:
         for operand in operands[place + 1 :]:
             if opcode == "st" and len(sources) == 1:
                 items = operand.items if isinstance(operand, Vector) else (operand,)
-                if SINK in items:
+                if SINK in items or any(isinstance(item, Compound) for item in items):
                     return None
                 slots = ", ".join(f"{{{at}}}" for at in range(1, len(items) + 1))
                 texts.append(slots if len(items) == 1 else "{{" + slots + "}}")

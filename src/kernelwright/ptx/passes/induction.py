@@ -12,11 +12,13 @@ from kernelwright.ptx.flow.program import Loop
 from kernelwright.ptx.passes.addresses import whole_alignment
 from kernelwright.ptx.specializer.actions import UNREAD
 from kernelwright.ptx.ssa.facts import Facts, bounds, limit
+from kernelwright.ptx.ssa.graph import all_ops
 from kernelwright.ptx.ssa.values import (
     MIXED,
     ZERO,
     Atom,
     Linear,
+    Terms,
     Test,
     add,
     alignment,
@@ -56,6 +58,8 @@ class Guess(NamedTuple):
     bound: Bound | None
     strides: dict[int, int]  # For the registers that grow by a constant.
     shapes: dict[int, Shape]
+    narrowest_step: int = 0  # The fewest bytes that an address in global memory moves by, if it does.
+    copies: int = 1  # Of the body, in each iteration that `bound`, `strides` and `shapes` count.
 
 
 def skim(evaluator: Evaluator, loop: Loop, path: Path) -> None:
@@ -85,6 +89,7 @@ def guess(evaluator: Evaluator, loop: Loop, entry: Path) -> Guess:
     back = evaluator.iterate(loop, [path])
     end = evaluator.join(back, loop.carried) if back else None
     builder.guessing = False
+    accesses = [op for op in all_ops(evaluator.blocks_since(checkpoint)) if op.access and op.access.mergeable]
     evaluator.roll_back(checkpoint)
     if end is None:
         return Guess(1, None, {}, {})
@@ -103,12 +108,17 @@ def guess(evaluator: Evaluator, loop: Loop, entry: Path) -> Guess:
         if atom.test
     ]
     best = min(filter(None, candidates), key=lambda bound: bound.last, default=None)
-    return Guess(best.last + 1 if best else None, best, strides, shapes)
+    steps = [abs(_slope(op.inputs[0].terms, slopes)) for op in accesses]
+    return Guess(best.last + 1 if best else None, best, strides, shapes, min(filter(None, steps), default=0))
+
+
+def _slope(terms: Terms, slopes: dict[Atom, int]) -> int:
+    return sum(coefficient * slopes[atom] for atom, coefficient in terms if atom in slopes)
 
 
 def _bound(test: Test, holds: bool, slopes: dict[Atom, int], entry: Path) -> Bound | None:
     """What follows from a test that every iteration but the last passes."""
-    slope = sum(coefficient * slopes[atom] for atom, coefficient in test.terms if atom in slopes)
+    slope = _slope(test.terms, slopes)
     start = Linear(tuple([term for term in test.terms if term[0] not in slopes]), -test.bound)
     if not slope or not all(atom.block.dominates(entry.block) for atom, _ in start.terms):
         return None
@@ -154,7 +164,9 @@ class _Attempt:
         evaluator, head = self.evaluator, self.path.block
         head.pragmas = self.loop.head.pragmas
         self._assume()
-        back = evaluator.iterate(self.loop, [self.path])
+        back = [self.path]
+        for _ in range(self.plan.copies):
+            back = evaluator.iterate(self.loop, back)
         plan = self.plan
         for path in back:
             plan = self._check(plan, path)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from kernelwright.ptx.flow.program import Loop
+from kernelwright.ptx.passes.induction import Bound, Guess
 from kernelwright.ptx.ssa.builder import Remark
+from kernelwright.ptx.ssa.values import constant
 
 if TYPE_CHECKING:
     from kernelwright.ptx.specializer.evaluator import Evaluator, Path
@@ -29,6 +31,25 @@ def unroll(evaluator: Evaluator, loop: Loop, path: Path, trips: int | None) -> b
         evaluator.roll_back(checkpoint)
     evaluator.builder.remarks.append(Remark(NAME, False, loop.head.offset, refusal))
     return False
+
+
+def widened(evaluator: Evaluator, loop: Loop, plan: Guess) -> Guess:
+    """For a loop that stays: the plan with enough copies of the body to fill a vector in each iteration."""
+    settings, trips = evaluator.settings, plan.trips
+    if NAME in settings.disabled or loop.head.pragmas or plan.narrowest_step not in (1, 2, 4, 8):
+        return plan
+    if not trips or not plan.bound or plan.bound.start.terms:  # Not the same count in all threads.
+        return plan
+    copies = min(16 // plan.narrowest_step, trips & -trips)
+    while copies > 1 and copies * loop.size > settings.unroll_budget:
+        copies //= 2
+    if copies == 1:
+        return plan
+    message = f"each iteration does the work of {copies}"
+    evaluator.builder.remarks.append(Remark(NAME, True, loop.head.offset, message))
+    last = trips // copies - 1
+    strides = {register: stride * copies for register, stride in plan.strides.items()}
+    return plan._replace(bound=Bound(last, constant(-last), 1), strides=strides, copies=copies)
 
 
 def _refusal(evaluator: Evaluator, loop: Loop, trips: int | None) -> str | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import islice
 from operator import and_
 from typing import NamedTuple
 
@@ -79,6 +80,9 @@ class Evaluator:
         waiting = {node: list(paths) for node, paths in self.waiting.items()}
         return Checkpoint(waiting, len(self._placed), len(self.builder.remarks), self.size)
 
+    def blocks_since(self, checkpoint: Checkpoint) -> list[Block]:
+        return list(islice(reversed(self._placed), len(self._placed) - checkpoint.placed))
+
     def roll_back(self, checkpoint: Checkpoint) -> None:
         """Forget all blocks entered since. Their atoms dominate nothing, so are never reused."""
         self.waiting, self.size = checkpoint.waiting, checkpoint.size
@@ -137,7 +141,7 @@ class Evaluator:
             return
         guess = induction.guess(self, loop, path)
         if not unroll.unroll(self, loop, path, guess.trips):
-            induction.keep_loop(self, loop, path, guess)
+            induction.keep_loop(self, loop, path, unroll.widened(self, loop, guess))
 
     def _thread(self, node: Node, paths: list[Path]) -> bool:
         """Take paths straight through a test that each decides, so that they need not meet.
