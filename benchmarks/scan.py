@@ -1,4 +1,4 @@
-"""Time `scan signatures` and `scan list`: cold, after one edit, and on ten copies of a tree.
+"""Time the verbs of `scan`: cold, after one edit, and on ten copies of a tree.
 
 The peers are Paddle's script, which needs pandas and clang-format, and universal-ctags.
 """
@@ -17,7 +17,7 @@ from kernelwright import scan
 from kernelwright.dialects.scan.paddle import KERNELS_FOLDER
 
 TREE = "paddle-2024-05"
-OTHER_TREES = ("paddle-2025-01-16", "paddle-custom-device", "onnxruntime-1.21")
+OTHER_TREES = ("paddle-2025-01-16", "paddle-custom-device", "onnxruntime-1.21", "fbgemm", "cuda-samples")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,11 +67,36 @@ def after_edits(bench: Bench, root: Path) -> None:
     )
 
 
+def views(bench: Bench, name: str, root: Path, kernel: str, rounds: int) -> None:
+    """Each beside a plain `scan list`, which is the cost of reading the tree."""
+    builds = ("cuda", "rocm")
+    jobs = {
+        "list --format html": ["list", root, "--format", "html"],
+        "diff": ["diff", root, "--old-profile", builds[0], "--new-profile", builds[1]],
+        "why": ["why", root, kernel, "bfloat16"],
+        "check": ["check", root],
+    }
+    commands = ([KERNELWRIGHT, "scan", *arguments] for arguments in (["list", root], *jobs.values()))
+    listing, *costs = bench.measure(*commands, rounds=rounds)
+    for job, cost in zip(jobs, costs, strict=True):
+        bench.row(f"`scan {job}`, {name}", cost, ("`scan list`", listing))
+    old, new = (scan.read_inventory(root, profile=build) for build in builds)
+    calls = {
+        "inventory_html": lambda: scan.inventory_html(old),
+        "diff_inventories": lambda: scan.diff_inventories(old, new).text(),
+        "explain_kernel": lambda: scan.explain_kernel(root, scan.Question(kernel, "bfloat16")).text(),
+        "check_kernels": lambda: scan.check_kernels(root),
+    }
+    for job, call in calls.items():
+        bench.call(f"`{job}`, {name}", call, rounds=rounds)
+
+
 def run(bench: Bench) -> None:
     small = REPOSITORY / "examples/miniblas/kernels"
     bench.command("`scan signatures`, miniblas", ["scan", "signatures", small])
     bench.command("`scan list`, miniblas", ["scan", "list", small], peer=ctags(bench, small))
     bench.call("`read_inventory`, miniblas", lambda: scan.read_inventory(small))
+    views(bench, "miniblas", small, "axpy", rounds=3)
     if not bench.trees or not (bench.trees / TREE).is_dir():
         bench.skip("Paddle", f"--trees with {TREE}")
         return
@@ -82,6 +107,7 @@ def run(bench: Bench) -> None:
     bench.call("`read_signatures`, Paddle", lambda: scan.read_signatures(checkout).csv())
     bench.command("`scan list`, Paddle", ["scan", "list", root], peer=ctags(bench, root))
     bench.command("`scan list --format json`, Paddle", ["scan", "list", root, "--format", "json"])
+    views(bench, "Paddle", root, "conv2d", rounds=2)
     after_edits(bench, root)
     copies = bench.scratch / "copies"
     for number in range(10):
@@ -90,6 +116,7 @@ def run(bench: Bench) -> None:
         "`scan list`, ten copies of Paddle", ["scan", "list", copies], peer=ctags(bench, copies), rounds=2
     )
     bench.command("`scan signatures`, ten copies of Paddle", ["scan", "signatures", copies], rounds=1)
+    views(bench, "ten copies of Paddle", copies, "conv2d", rounds=1)
     for tree in filter(Path.is_dir, (bench.trees / name for name in OTHER_TREES)):
         bench.command(f"`scan list`, {tree.name}", ["scan", "list", tree], peer=ctags(bench, tree), rounds=2)
 

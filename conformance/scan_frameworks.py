@@ -1,8 +1,8 @@
-"""Compare `scan` with tables made by other means, for every dialect but Paddle's.
+"""Compare `scan` with tables made by other means: in every dialect but Paddle's, and its views of Paddle.
 
     python conformance/scan_frameworks.py TABLES TREES
 
-TABLES holds the tables, in `torch/`, `onnxruntime-1.21/`, `tensorflow/` and `cuda/`. TREES holds the
+TABLES holds the tables, in a folder for each framework or version of one. TREES holds the
 sources that they were made from. Each column is compared, in both directions. A row that a table
 lacks by its own method is counted apart, under the reason; any other difference fails the run.
 """
@@ -16,9 +16,10 @@ from pathlib import Path
 
 from kernelwright.dialects.scan.onnxruntime import DOMAINS
 from kernelwright.dialects.scan.tensorflow import TYPE_CALLS
-from kernelwright.scan import Profile, read_inventory
+from kernelwright.scan import Profile, check_kernels, diff_inventories, read_inventory
 from kernelwright.scan.dtypes import canonical_dtype
 
+PADDLE_VERSIONS = ("paddle-2023-12", "paddle-2024-05")
 ONNX_BUILD = ("CUDA_VERSION=12000", "CUDNN_MAJOR=9", "MLAS_TARGET_AMD64", "MLAS_TARGET_AMD64_IX86")
 ONNX_FOLDERS = re.compile(r"onnxruntime/(core/providers|contrib_ops)/(cpu|cuda)/.*\.c[cu]")
 
@@ -154,6 +155,58 @@ def cuda(table, tree):
     return compare(table.name, ours - made - elsewhere, theirs, apart)
 
 
+def paddle_changes(*sides):
+    inventories = (read_inventory(root, profile=profile, dialects=["paddle"]) for root, profile in sides)
+    return diff_inventories(*inventories).changes
+
+
+def paddle_dtypes(tables, root):
+    on_cuda, on_rocm = (dtypes_by_key(tables / f"{build}.csv") for build in ("cuda", "rocm"))
+    lost = {key: on_cuda[key] - on_rocm[key] for key in on_cuda if key in on_rocm}
+    changes = paddle_changes((root, "cuda"), (root, "rocm"))
+    ours = [(each.name, each.backend, *sorted(each.dtypes)) for each in changes if each.kind == "lost"]
+    return compare("Paddle, dtypes lost under ROCm", ours, [(*k, *sorted(v)) for k, v in lost.items() if v])
+
+
+def paddle_signatures(tables, roots):
+    before, after = (
+        {row["function"]: row["n_params"] for row in rows(each / "functions.csv")} for each in tables
+    )
+    theirs = [
+        (name, before[name], count) for name, count in after.items() if before.get(name, count) != count
+    ]
+    changes = paddle_changes(*((root, None) for root in roots))
+    ours = [(c.name, str(len(c.old)), str(len(c.new))) for c in changes if len(c.old) != len(c.new)]
+    return compare("Paddle, parameter counts changed", ours, theirs)
+
+
+def paddle_backends(tables, root):
+    """`3|5` says that declarations of one name differ. With no header, each backend has its own."""
+    counts = {
+        row["function"]: [row["n_params"]]
+        if row["declared_in"].endswith(".h")
+        else row["n_params"].split("|")
+        for row in rows(tables / "functions.csv")
+    }
+    by_kernel = {}
+    for build in ("cpu", "cuda", "rocm", "xpu"):
+        for row in rows(tables / f"{build}.csv"):
+            by_kernel.setdefault(row["name"], set()).update(counts.get(row["function"].partition("<")[0], ()))
+    theirs = [name for name, found in by_kernel.items() if len(found) > 1]
+    ours = [
+        each.message.split("`")[1] for each in check_kernels(root).findings if each.code == "backends-differ"
+    ]
+    return compare(f"Paddle, backends that differ ({', '.join(ours)})", ours, theirs)
+
+
+def dtypes_by_key(table):
+    found = {}
+    for row in rows(table):
+        key = row["name"], row["backend"].replace("KPS", "GPU")
+        found.setdefault(key, set()).update(row["dtypes"].split())
+    return found
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -162,12 +215,17 @@ def main():
     parser.add_argument("trees", type=Path)
     options = parser.parse_args()
     tables, trees = options.tables, options.trees
+    paddle_tables = [tables / name for name in PADDLE_VERSIONS]
+    paddle_roots = [trees / name / "paddle/phi/kernels" for name in PADDLE_VERSIONS]
     results = [
         pytorch(tables / "torch/torchvision.csv", trees / "torchvision", "torchvision/csrc/"),
         pytorch(tables / "torch/fbgemm.csv", trees / "fbgemm", ("fbgemm_gpu/src/", "fbgemm_gpu/include/")),
         onnx_runtime(tables / "onnxruntime-1.21", trees / "onnxruntime-1.21"),
         tensorflow(tables / "tensorflow/addons.csv", trees / "tf-addons"),
         cuda(tables / "cuda/cuda-samples.csv", trees / "cuda-samples"),
+        paddle_dtypes(paddle_tables[1], paddle_roots[1]),
+        paddle_signatures(paddle_tables, paddle_roots),
+        paddle_backends(paddle_tables[1], paddle_roots[1]),
     ]
     return 0 if all(results) else 1
 

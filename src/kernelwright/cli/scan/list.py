@@ -26,28 +26,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, session: Session) -> None:
     from kernelwright import scan
-    from kernelwright.core.diagnostics import warning
+    from kernelwright.core.diagnostics import InputError, warning
     from kernelwright.core.tables import plural
 
     inventory = scan.read_inventory(options.root, **tree_options(options))
     if not inventory.kernels:
-        session.report([warning("no-kernels", f"no kernel is found in `{options.root}`", None)])
+        empty = warning("no-kernels", f"no kernel is found in `{options.root}`", None)
+        if options.output:  # A wrong path must not replace a good table.
+            raise InputError(*inventory.diagnostics, empty._replace(severity="error"))
+        session.report([empty])
     filters = {
         key: value for key in ("name", "backend", "dtype", "without") if (value := getattr(options, key))
     }
-    if filters:
-        inventory = scan.select_kernels(inventory, **filters)
-    session.report(inventory.diagnostics)
+    selected = scan.select_kernels(inventory, **filters) if filters else inventory
+    session.report(selected.diagnostics)
     if options.format == "html":
         source_url = options.source_url or _way_to_root(options.root, options.output)
-        text = scan.inventory_html(
-            inventory, title=options.title, source_url=source_url, backend=options.backend
-        )
+        text = scan.inventory_html(inventory, title=options.title, source_url=source_url, **filters)
     elif options.format == "markdown":
-        text = scan.inventory_markdown(inventory, backend=options.backend)
+        text = scan.inventory_markdown(inventory, **filters)
     else:
-        text = getattr(scan, f"inventory_{options.format}")(inventory)
-    session.write(text, plural(len(inventory.kernels), "registration"))
+        text = getattr(scan, f"inventory_{options.format}")(selected)
+    session.write(text, plural(len(selected.kernels), "registration"))
 
 
 def _way_to_root(root: str, output: str | None) -> str:

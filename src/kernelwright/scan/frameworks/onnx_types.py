@@ -54,7 +54,7 @@ def read_terms(text: str, depth: int = 0) -> list[str]:
     if depth > MAX_NESTING:
         raise LimitError(f"type lists nest more than {MAX_NESTING} deep")
     terms: list[str] = []
-    position = 0
+    position, whole = 0, text.strip(" \n\t;:=")  # A name alone is a list's; among others, a variable's.
     while match := _NAME.search(text, position):
         name, follows, position = match[1], match[2], match.end()
         if follows == "<":
@@ -63,7 +63,7 @@ def read_terms(text: str, depth: int = 0) -> list[str]:
         elif name.startswith("ORT_OP_KERNEL_ARG_ENABLED_TYPE_LIST") and follows == "(":
             arguments, position = macro_arguments(text, position - 1) or ([], len(text))
             terms.append(REFERENCE + argument_key(arguments))
-        elif (follows and follows != "(") or not text.replace(match[0], "", 1).strip(" \n\t;:="):
+        elif (follows and follows != "(") or match[0].strip() == whole:
             terms.append(_element(name))
     return list(dict.fromkeys(terms))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from glob import escape
 from typing import Any, Literal, NamedTuple
 
-from kernelwright.core.diagnostics import Diagnostic, InputError, Related, error
+from kernelwright.core.diagnostics import InputError, Related, did_you_mean, error
 from kernelwright.core.inputs import StrPath
 from kernelwright.core.render import render_notes
 from kernelwright.core.tables import json_text, printable
@@ -30,9 +30,9 @@ from kernelwright.scan.tree import Tree
 from kernelwright.scan.views.guards import Guards
 from kernelwright.scan.views.listing import inventory_table, kernel_json
 from kernelwright.scan.views.questions import Question, read_question
-from kernelwright.scan.views.selection import known_dtype, named
+from kernelwright.scan.views.selection import known_dtype, named, similar_kernel
 
-Status = Literal["registered", "conditional", "hidden", "unlisted", "missing"]
+Status = Literal["registered", "conditional", "hidden", "unlisted", "undefined", "missing"]
 
 # PyTorch's keys that serve every backend.
 _FOR_ANY_BACKEND = (
@@ -120,7 +120,8 @@ def explain_kernel(
     everywhere = _Reading(_meant(inventory.kernels, asked), Backends(inventory.kernels), tree, Guards(tree))
     schemas = _meant([record for record in inventory.records if record.role == "schema"], asked)
     if not everywhere.kernels and not schemas:
-        raise InputError(*_unknown(asked, inventory))
+        fault = error("unknown-kernel", f"no build of `{inventory.root}` registers `{asked.name}`", None)
+        raise InputError(*inventory.diagnostics, fault.with_help(similar_kernel(asked.name, inventory)))
     chosen = None
     if build:
         one, its_tree = read_tree(root, profile=build, **options)
@@ -145,14 +146,6 @@ def _meant(kernels: Iterable[Kernel], asked: Question) -> list[Kernel]:
     """Those of exactly that name or, if there are none, of that name in a namespace or with an overload."""
     found = [k for k in named(kernels, [escape(asked.name)]) if asked.dialect in ("", k.dialect)]
     return [kernel for kernel in found if full_name(kernel) == asked.name] or found
-
-
-def _unknown(asked: Question, inventory: Inventory) -> list[Diagnostic]:
-    fault = error("unknown-kernel", f"no build of `{inventory.root}` registers `{asked.name}`", None)
-    known = {
-        name for kernel in inventory.kernels for name in (full_name(kernel), kernel.name.rpartition("::")[2])
-    }
-    return [*inventory.diagnostics, fault.suggest(asked.name, known)]
 
 
 class _Inquiry(NamedTuple):
@@ -187,6 +180,9 @@ class _Inquiry(NamedTuple):
             ]
         elif defined:
             status, says, notes = "unlisted", "is defined, but not listed", [*self._unlisted(defined)]
+        elif entry := self._entry_without_definition(backend):
+            status, says = "undefined", "has an entry in the provider's table, but no definition in this tree"
+            notes = [Related("the build may generate the definition", self.everywhere.tree.span(entry))]
         else:
             status, says, notes = (
                 "missing",
@@ -236,6 +232,15 @@ class _Inquiry(NamedTuple):
                 yield from self._table_line(
                     kernel, f"to change that, add `{table_entry(kernel)}` beside this entry"
                 )
+
+    def _entry_without_definition(self, backend: str) -> Kernel | None:
+        """ONNX Runtime makes most kernels for ROCm from those for CUDA, while it builds."""
+        defined = {kernel.facts.get("class") for kernel in self.everywhere.kernels}
+        names = {f"_{kernel.name}_{kernel.facts.get('domain')}_ver" for kernel in self.everywhere.kernels}
+        entries = (each for each in self.entries if each.backend.lower() == backend.lower())
+        return next(
+            (e for e in entries if e.name not in defined and any(name in e.name for name in names)), None
+        )
 
     def _table_line(self, kernel: Kernel, message: str) -> Iterator[Related]:
         """The kernel's own entry, or else one of the same operator, or else any of its provider."""
@@ -287,6 +292,8 @@ class _Inquiry(NamedTuple):
             latest = max(siblings, key=lambda kernel: versions_of(kernel).start)
             yield Related("to change that, register the opset as this does", reading.tree.span(latest))
         elif not self.everywhere.on(backend):
+            if hint := did_you_mean(backend, {kernel.backend for kernel in self.everywhere.kernels}):
+                yield Related(hint, None)
             models = self._matching(self.everywhere.kernels) or self.everywhere.kernels or self.schemas
             model = min(models, key=lambda kernel: kernel.backend not in ("CPU", "CUDA", "GPU"))
             if model.role == "schema":

@@ -1,67 +1,90 @@
 """Choosing kernels by name, backend, and the dtypes that they have or lack."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import translate
+from typing import NamedTuple
 
 from kernelwright.core.diagnostics import UsageError, did_you_mean, warning
 from kernelwright.scan.dtypes import ORDER, canonical_dtype
 from kernelwright.scan.model import Inventory, Kernel
-from kernelwright.scan.support import Backends, Key, dtypes_of, full_name, support_by_key
+from kernelwright.scan.support import Backends, Key, Support, dtypes_of, full_name, support_by_key
 
 _SHORT_DTYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
 
 
-def select_kernels(
-    inventory: Inventory,
-    *,
-    name: Collection[str] = (),
-    backend: Collection[str] = (),
-    dtype: Collection[str] = (),
-    without: Collection[str] = (),
-) -> Inventory:
-    """The part of `inventory` that meets every filter.
+class Filters(NamedTuple):
+    """A kernel must match one of the globs in `name`, and be on one of `backend`.
 
-    A kernel must match one of the globs in `name`, and be on one of `backend`. It must have each of
-    `dtype` there, and none of `without`; all its registrations on that backend count together.
+    It must have each of `dtype` there, and none of `without`. All its registrations on that backend
+    count together, and one that names no dtypes passes neither test.
     """
-    name, backend, dtype, without = (
-        [each] if isinstance(each, str) else each for each in (name, backend, dtype, without)
-    )
-    kernels: Iterable[Kernel] = inventory.kernels
-    backends = Backends(kernels)
-    warnings = []
-    if name:
-        kernels = named(kernels, name)
-        for pattern in name:
-            if not named(kernels, [pattern]):
-                fault = warning("unknown-kernel", f"no kernel matches `{pattern}`", None)
-                warnings.append(fault.suggest(pattern, {kernel.name for kernel in inventory.kernels}))
+
+    name: Collection[str] = ()
+    backend: Collection[str] = ()
+    dtype: Collection[str] = ()
+    without: Collection[str] = ()
+
+
+def _filters(inventory: Inventory, backends: Backends, given: Mapping[str, Collection[str]]) -> Filters:
+    """With the inventory's own spellings."""
+    name, backend, dtype, without = ([each] if isinstance(each, str) else each for each in Filters(**given))
     known = {each for kernel in inventory.kernels for each in (kernel.backend, *backends.of(kernel))}
     chosen = {each for text in backend for each in known_backends(text, known)} or known
+    wanted, unwanted = ({known_dtype(text, inventory.kernels) for text in each} for each in (dtype, without))
+    return Filters(name, chosen, wanted, unwanted)
+
+
+def select_support(inventory: Inventory, **given: Collection[str]) -> dict[Key, Support]:
+    """What each kernel that passes the `Filters` has on each backend that does."""
+    backends = Backends(inventory.kernels)
+    name, backend, dtype, without = _filters(inventory, backends, given)
+    table = support_by_key(named(inventory.kernels, name) if name else inventory.kernels, backends)
+    return {
+        key: support
+        for key, support in table.items()
+        if (key.backend in backend or any(kernel.backend in backend for kernel in support.registrations))
+        and (support.is_typed or not (dtype or without))
+        and all(each in support.dtypes for each in dtype)
+        and support.dtypes.keys().isdisjoint(without)
+    }
+
+
+def select_kernels(inventory: Inventory, **given: Collection[str]) -> Inventory:
+    """The registrations that pass the filters `name`, `backend`, `dtype` and `without`: see `Filters`."""
+    backends = Backends(inventory.kernels)
+    name, backend, dtype, without = _filters(inventory, backends, given)
     kernels = [
-        kernel for kernel in kernels if kernel.backend in chosen or not chosen.isdisjoint(backends.of(kernel))
+        kernel
+        for kernel in (named(inventory.kernels, name) if name else inventory.kernels)
+        if any(each in backend for each in (kernel.backend, *backends.of(kernel)))
+        and (not dtype or any(each in dtype for each in dtypes_of(kernel)))
     ]
     if dtype or without:
-        wanted, unwanted = (
-            {known_dtype(text, inventory.kernels) for text in texts} for texts in (dtype, without)
-        )
         passing = {
-            key
-            for key, support in support_by_key(kernels, backends).items()
-            if support.is_typed and wanted <= support.dtypes.keys() and unwanted.isdisjoint(support.dtypes)
+            id(each)
+            for support in select_support(inventory, **given).values()
+            for each in support.registrations
         }
-        kernels = [
-            kernel
-            for kernel in kernels
-            if (not wanted or not wanted.isdisjoint(dtypes_of(kernel)))
-            and any(
-                Key(kernel.dialect, full_name(kernel), each) in passing
-                and (each in chosen or kernel.backend in chosen)
-                for each in backends.of(kernel)
-            )
-        ]
-    return inventory._replace(kernels=tuple(kernels), diagnostics=(*inventory.diagnostics, *warnings))
+        kernels = [kernel for kernel in kernels if id(kernel) in passing]
+    unmatched = [
+        warning("unknown-kernel", f"no kernel matches `{pattern}`", None).with_help(
+            similar_kernel(pattern, inventory)
+        )
+        for pattern in name
+        if not named(inventory.kernels, pattern)
+    ]
+    return inventory._replace(kernels=tuple(kernels), diagnostics=(*inventory.diagnostics, *unmatched))
+
+
+def similar_kernel(name: str, inventory: Inventory) -> str | None:
+    """A "did you mean". A registered kernel comes before the `__global__` function that is named after it."""
+    registered = [kernel for kernel in inventory.kernels if kernel.dialect != "cuda"]
+    hints = (
+        did_you_mean(name, {each for kernel in kernels for each in _spellings(kernel)})
+        for kernels in (registered, inventory.kernels)
+    )
+    return next(filter(None, hints), None)
 
 
 def named(kernels: Iterable[Kernel], patterns: Iterable[str]) -> list[Kernel]:

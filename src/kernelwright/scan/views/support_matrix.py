@@ -13,15 +13,17 @@ from kernelwright.cxx.conditions import ALWAYS
 from kernelwright.scan.model import Inventory, Kernel
 from kernelwright.scan.support import (
     ANY_DTYPE,
+    Key,
     Support,
     builds_of,
     dtypes_of,
     sorted_dtypes,
-    support_by_key,
     variant_of,
 )
+from kernelwright.scan.views.selection import select_support
 
 _SOMETIMES = "†"
+_BACKEND_RANK = {"CPU": -2, "CUDA": -1, "GPU": -1, "Custom": 1}  # The rest lie between, by name.
 
 
 class _Matrix(NamedTuple):
@@ -29,42 +31,33 @@ class _Matrix(NamedTuple):
     rows: dict[str, dict[str, Support]]  # By kernel, then by backend.
 
 
-def _matrix(inventory: Inventory, only: Collection[str]) -> _Matrix:
-    table = support_by_key(inventory.kernels)
-    wanted = {backend.lower() for backend in only}
-    # A registration for every backend must not bring back the columns that a filter left out.
-    keys = [key for key in table if not wanted or key.backend.lower() in wanted] or list(table)
-    columns = list(dict.fromkeys((key.dialect, key.backend) for key in keys))
-    uses = Counter(backend for _, backend in columns)
-    dialects = list(dict.fromkeys(dialect for dialect, _ in columns))
-    columns.sort(
-        key=lambda column: (dialects.index(column[0]), column[1] != "CPU", _is_custom(column[1]), column[1])
+def _matrix(table: dict[Key, Support]) -> _Matrix:
+    """The tree's main dialect comes first, and `__global__` functions last."""
+    sizes = Counter(key.dialect for key in table)
+    dialects = sorted(sizes, key=lambda dialect: (dialect == "cuda", -sizes[dialect], dialect))
+    columns = sorted(
+        {(key.dialect, key.backend) for key in table},
+        key=lambda column: (dialects.index(column[0]), _BACKEND_RANK.get(column[1], 0), column[1]),
     )
-    labels = {
-        (dialect, backend): backend
-        if backend and uses[backend] == 1
-        else _label(dialect, backend, dialects[0])
-        for dialect, backend in columns
-    }
+    labels = {column: _label(*column, is_main=column[0] == dialects[0]) for column in columns}
     rows: dict[str, dict[str, Support]] = {}
-    for key in sorted(keys, key=lambda key: (dialects.index(key.dialect), key.name)):
+    for key in sorted(table, key=lambda key: (dialects.index(key.dialect), key.name)):
         rows.setdefault(key.name, {})[labels[key.dialect, key.backend]] = table[key]
     return _Matrix(list(labels.values()), rows)
 
 
-def _is_custom(backend: str) -> bool:
-    return backend == "Custom"
-
-
-def _label(dialect: str, backend: str, first_dialect: str) -> str:
-    if dialect == first_dialect:
+def _label(dialect: str, backend: str, *, is_main: bool) -> str:
+    if is_main:
         return backend or dialect
     return "__global__" if dialect == "cuda" else f"{backend} ({dialect})".strip()
 
 
-def inventory_markdown(inventory: Inventory, *, backend: Collection[str] = ()) -> str:
-    """A table with a column for each backend. It holds no line numbers, so it changes only with support."""
-    matrix = _matrix(inventory, backend)
+def inventory_markdown(inventory: Inventory, **filters: Collection[str]) -> str:
+    """A table with a column for each backend. It holds no line numbers, so it changes only with support.
+
+    `filters` are those of `select_kernels`. They choose rows and columns, and leave each cell whole.
+    """
+    matrix = _matrix(select_support(inventory, **filters))
     rows = [
         [name, *(_markdown_cell(row.get(each)) for each in matrix.backends)]
         for name, row in matrix.rows.items()
@@ -87,15 +80,17 @@ def inventory_html(
     *,
     title: str = "Kernel support",
     source_url: str = "",
-    backend: Collection[str] = (),
+    **filters: Collection[str],
 ) -> str:
-    """One page that needs nothing else.
+    """One page that needs nothing else. `filters` are as for `inventory_markdown`.
 
     `source_url` links to the source: a template with `{file}` and `{line}`, or else the address of the
     root, to which `{file}#L{line}` is added. By default the page is taken to lie in the root.
     """
     link = source_url if "{file}" in source_url else (source_url or ".").rstrip("/") + "/{file}#L{line}"
-    data = json.dumps({"link": link, **_page_data(_matrix(inventory, backend))}, separators=(",", ":"))
+    data = json.dumps(
+        {"link": link, **_page_data(_matrix(select_support(inventory, **filters)))}, separators=(",", ":")
+    )
     page, style, script = (
         read_source(package_path("scan", "views", "page", f"page.{kind}")).text
         for kind in ("html", "css", "js")

@@ -1,0 +1,29 @@
+from kernelwright.scan import read_inventory
+
+SOURCE = """
+#define KERNEL(name, T) __global__ void name##_##T(T* x) {}
+__global__ void declared(int);
+// __global__ void commented() {}
+const char* text = "__global__ void quoted() {}";
+extern "C" __global__ void __launch_bounds__(256, 2) plain(const float* __restrict__ x, int n = 1) {}
+namespace blas { namespace {
+template <typename T, int N> static __launch_bounds__(N) __global__
+void tiled(T* x) { if (x) {} }
+}}
+__device__ void helper() {}
+#ifdef __HIPCC__
+KERNEL(fill, float)
+#endif
+template __global__ void blas::tiled<float, 2>(float*);
+"""
+
+
+def test_only_definitions_are_kernels(write):
+    write("k.hip", SOURCE)
+    inventory = read_inventory(".")
+    assert [(k.scope, k.name, k.line, k.when, [p.name for p in k.params]) for k in inventory.kernels] == [
+        ("", "plain", 6, "", ["x", "n"]),
+        ("blas", "tiled", 9, "", ["x"]),
+        ("", "fill_float", 13, "defined(__HIPCC__)", ["x"]),
+    ]
+    assert not inventory.diagnostics
