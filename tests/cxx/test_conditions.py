@@ -104,6 +104,8 @@ def test_limits_are_refused_quickly():
     with pytest.raises(LimitError):
         parse_condition("(" * 1000 + "1" + ")" * 1000)
     with pytest.raises(LimitError):
+        parse_condition("A" + " & !B" * 100)
+    with pytest.raises(LimitError):
         all_of(defined(f"N{i}") for i in range(1000))
     with pytest.raises(LimitError):
         any_of(defined(f"A{i}") & defined(f"B{i}") for i in range(40))

@@ -19,13 +19,16 @@ def printable(text: str) -> str:
 
 def text_table(heading: Sequence[str], rows: Iterable[Row], *, right: Sequence[str] = ()) -> str:
     """Columns named in `right` are aligned to the right. An empty `heading` is left out."""
-    lines = [[printable(str(cell)) for cell in row] for row in (heading, *rows) if row]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     to_right = {index for index, name in enumerate(heading) if name in right}
-    layout = "  ".join(
-        f"{{:{'>' if index in to_right else '<'}{width}}}" for index, width in enumerate(widths)
-    )
-    return "".join(layout.format(*line).rstrip() + "\n" for line in lines)
+    columns = []
+    # By columns, so that the loops over cells run in C.
+    for index, column in enumerate(zip(*filter(None, (heading, *rows)), strict=True)):
+        cells = list(map(str, column))
+        if not "".join(cells).isprintable():
+            cells = list(map(printable, cells))
+        pad = str.rjust if index in to_right else str.ljust
+        columns.append(map(pad, cells, [max(map(len, cells))] * len(cells)))
+    return "".join([line.rstrip() + "\n" for line in map("  ".join, zip(*columns, strict=True))])
 
 
 def markdown_text(text: str) -> str:

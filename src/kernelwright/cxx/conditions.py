@@ -177,6 +177,8 @@ def _conjoin(left: Condition, right: Condition, ceiling: int) -> Condition:
 
 def _describe(condition: Condition) -> str:
     """The shorter of an or-of-ands and an and-of-ors form."""
+    if simple := _spell_test(condition):
+        return simple
     forms = []
     if terms := _cover(condition):
         forms.append(_join(terms, "&&", "||"))

@@ -14,9 +14,7 @@ _PLAIN = re.compile(
     r"(?:template\s*+<[\w\s,]*+>\s*+)?+(?:(?!template)\w++\s++|__launch_bounds__\([^()]*+\)\s*+|(?!))++"
     r"""(\w++)\(([^()"']*+)\)\s*+\Z"""
 )
-_PLAIN_PARAM = re.compile(
-    r"((?:const )?(?!const)[\w:]++(?:<[\w:<>*]+>)?[*&]?(?: __restrict__)?) ([A-Z]?[a-z_]\w*)"
-)
+_PLAIN_PARAM = re.compile(r"([\w:<>*&\s]*[\s*&])([A-Z]?[a-z_]\w*)")
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
 
 _NOT_FUNCTIONS = frozenset([
@@ -46,7 +44,9 @@ def read_function_head(text: str) -> FunctionHead | None:
     `None` if it declares no function, or is an explicit instantiation.
     """
     if (plain := _PLAIN.match(text)) and not _is_decoration(plain[1]):
-        return FunctionHead(plain[1], read_params(plain[2]), 0, plain.start(1), plain.end(2) + 1)
+        return tuple.__new__(
+            FunctionHead, (plain[1], read_params(plain[2]), 0, plain.start(1), plain.end(2) + 1)
+        )
     start = position = 0
     found = None
     while (opening := text.find("(", position)) >= 0:
@@ -99,12 +99,20 @@ def read_params(text: str) -> tuple[Param, ...]:
 @lru_cache(maxsize=8192)
 def _read_whole_param(text: str) -> Param | None:
     """`None` if the comma after `text` may lie inside brackets or a literal."""
-    if text.count("<") != text.count(">"):
-        return None
     plain = _PLAIN_PARAM.fullmatch(text)
-    if plain and plain[2] not in _TYPE_WORDS and plain[1] not in _QUALIFIERS:
-        return Param(plain[2], plain[1])
-    return None if re.search(r"""[(\[{"']""", text) else _read_param(text)
+    if plain and plain[2] not in _TYPE_WORDS and (kind := _whole_type(plain[1])):
+        return tuple.__new__(Param, (plain[2], kind, ""))
+    if text.count("<") != text.count(">") or re.search(r"""[(\[{"']""", text):
+        return None
+    return _read_param(text)
+
+
+@lru_cache(maxsize=4096)
+def _whole_type(text: str) -> str | None:
+    """`text` in the usual style, if a word after it would be a name and no part of the type."""
+    tokens = spellings(text)
+    is_whole = text.count("<") == text.count(">") and _name_index([*tokens, "name"]) == len(tokens)
+    return spell(tokens) if is_whole else None
 
 
 def _read_param(text: str) -> Param:

@@ -190,7 +190,8 @@ def _text(value: _Value) -> str:
 
 
 def _unknown(text: str) -> str:
-    if len(text) > 100 * limits.MAX_NESTING:
+    # Its name must be readable again, in the parentheses that a printed condition adds.
+    if text.count("(") + text.count("!") > limits.MAX_NESTING - 4 or len(text) > 100 * limits.MAX_NESTING:
         raise LimitError("a condition's arithmetic on unknown macros is too long")
     return text
 

@@ -187,10 +187,13 @@ class Outline:
         self._plain.add(start)
         return bisect_right(found, offset) % 2 == 0
 
-    def template_mark(self) -> int | None:
-        """The offset of something that a Jinja template may hold and C++ cannot, if there is one."""
-        for pattern in _TEMPLATE_MARKS if "%" in self.text else _TEMPLATE_MARKS[1:]:
-            for match in pattern.finditer(self.text):
+    def template_mark(self, in_names: bool = True) -> int | None:
+        """The offset of something that a Jinja template may hold and C++ cannot, if there is one.
+
+        That is a statement, or if `in_names` also a value in the middle of a name.
+        """
+        for pattern, is_possible in zip(_TEMPLATE_MARKS, ("%" in self.text, in_names), strict=True):
+            for match in pattern.finditer(self.text) if is_possible else ():
                 if self.is_code(match.start()):
                     return match.start()
         return None

@@ -14,6 +14,8 @@ SOURCE_ENDINGS = (*HEADER_ENDINGS, ".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", "
 
 # A build folder or a virtual environment holds copies of the tree, and other projects.
 _FOREIGN_MARKS = frozenset(["CMakeCache.txt", "pyvenv.cfg"])
+# A pipe with a source's name must not block the scan.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def list_sources(root: str, endings: tuple[str, ...] = SOURCE_ENDINGS) -> tuple[list[str], list[Diagnostic]]:
@@ -70,30 +72,24 @@ def _entries(root: str, folder: str, faults: list[Diagnostic]) -> list[os.DirEnt
 def read_text(path: str, shown: str) -> str:
     """The text of a file whose stamp is already recorded. Raises `InputError`, naming it as `shown`."""
     try:
-        # A pipe with a source's name must not block the scan.
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        descriptor = os.open(path, _OPEN_FLAGS)
         try:
             status = os.fstat(descriptor)
-            readable = stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SOURCE_BYTES
-            data = os.read(descriptor, status.st_size) if readable else None
+            if not stat.S_ISREG(status.st_mode):
+                raise InputError(warning("unreadable-file", "this is not a regular file", Span(shown, 0)))
+            if status.st_size > MAX_SOURCE_BYTES:
+                message = f"the file is larger than {MAX_SOURCE_BYTES:,} bytes"
+                raise InputError(error("limit-exceeded", message, Span(shown, 0)))
+            text = decode(shown, os.read(descriptor, status.st_size), strict=False).text
         finally:
             os.close(descriptor)
     except OSError as failure:
+        # A dangling link holds no kernel that could be missed.
         report = warning if os.path.islink(path) and not os.path.exists(path) else error
-        raise InputError(
-            report("unreadable-file", f"cannot read `{shown}`: {failure.strerror}", Span(shown, 0))
-        ) from None
-    if data is None and status.st_size > MAX_SOURCE_BYTES:
-        raise InputError(
-            error("limit-exceeded", f"the file has over {MAX_SOURCE_BYTES:,} bytes", Span(shown, 0))
-        )
-    if data is None:
-        raise InputError(warning("unreadable-file", f"`{shown}` is not a regular file", Span(shown, 0)))
-    text = decode(shown, data, strict=False).text
+        message = f"cannot read `{shown}`: {failure.strerror}"
+        raise InputError(report("unreadable-file", message, Span(shown, 0))) from None
     if "\0" in text:
-        fault = warning(
-            "binary-file", "the file holds NUL bytes, so it is not read as source", Span(shown, 0)
-        )
-        raise InputError(fault)
+        message = "the file holds NUL bytes, so it is not read as source"
+        raise InputError(warning("binary-file", message, Span(shown, 0)))
     # As for a compiler, a lone carriage return ends a line.
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -118,7 +118,7 @@ class _FileReader:
             self._read_functions(keywords)
         if own := to_calls - reader.to_calls:
             self._read_included_lists(own)
-        if uses and (mark := outline.template_mark()) is not None:
+        if uses and (mark := outline.template_mark(in_names=bool(keywords or self.faults))) is not None:
             return self._as_template(mark)
         if suspects:
             self.found += [

@@ -102,7 +102,7 @@ class Sources:
         ]
         fresh = map_in_workers(self._summarise, stale, worker_count(len(stale), self.jobs))
         new.summaries = {
-            path: Summary(stamp, *fresh[path]) if path in fresh else old.summaries[path]
+            path: tuple.__new__(Summary, (stamp, *fresh[path])) if path in fresh else old.summaries[path]
             for path, stamp in stamps.items()
         }
         self.changed = bool(stale) or old.files != new.files

@@ -36,7 +36,7 @@ def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Findi
             continue
         found = found or finder.elsewhere(kernel.file, name)
         if len(found) == 1:
-            yield Kernel._make((*kernel[:_SIGNATURE], found[0], kernel.role))
+            yield tuple.__new__(Kernel, (*kernel[:_SIGNATURE], found[0], kernel.role))
         elif found:
             yield from by_build(kernel, sorted(found, key=lambda signature: not may_be_kernel(signature)))
         else:
