@@ -152,6 +152,8 @@ PAD = library(
         ("x, *args, **kwargs", []),
         ("x, left, right=None, wrap=False", []),
         ("x, left, *, wrap=False", ["parameter-count"]),
+        ("x, left, *, right, wrap=False", ["parameter-count"]),
+        ("x, left, right=1, *, more, wrap=False", ["parameter-count"]),
         ("x, left, right=1", ["parameter-count"]),
         ("x, left, right, more, wrap=False", ["parameter-count"]),
         ("x, right, left=1, wrap=False", ["argument-order"]),

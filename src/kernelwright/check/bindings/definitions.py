@@ -11,6 +11,7 @@ from kernelwright.scan.tree import Tree
 
 # A bracket that a `{` follows before any `;`: what may be the head of a definition.
 _HEAD = re.compile(r"\((?=[^;{}]{0,20000}+\{)")
+_LONGEST_NAME = 200
 
 
 def with_definitions(linked: Iterable[Finding], tree: Tree) -> Iterator[Finding]:
@@ -52,15 +53,7 @@ def _differ(one: Signature, other: Signature) -> bool:
 def _definitions(names: set[str], tree: Tree) -> dict[object, list[Signature]]:
     wanted: dict[str, list[str]] = {}
     for file in tree.files if names else ():
-        text = tree.text(file)
-        # Searching back from a bracket is many times faster than trying every word.
-        before = (
-            text[max(0, match.start() - 200) : match.start()].rsplit(None, 1)
-            for match in _HEAD.finditer(text)
-        )
-        if found := names.intersection(
-            words[-1].rpartition(":")[2].lstrip("*&") for words in before if words
-        ):
+        if found := names.intersection(_possibly_defined(tree.text(file))):
             wanted[file] = sorted(found)
     tree.prepare(wanted)
     definitions: dict[object, list[Signature]] = {}
@@ -69,6 +62,14 @@ def _definitions(names: set[str], tree: Tree) -> dict[object, list[Signature]]:
             if signature.is_definition:
                 definitions.setdefault(_identity(signature), []).append(signature)
     return definitions
+
+
+def _possibly_defined(text: str) -> Iterator[str]:
+    """Searching back from each bracket is many times faster than trying every word."""
+    for bracket in _HEAD.finditer(text):
+        before = text[max(0, bracket.start() - _LONGEST_NAME) : bracket.start()]
+        for word in before.rsplit(None, 1)[-1:]:
+            yield word.rpartition(":")[2].lstrip("*&")
 
 
 def _identity(signature: Signature) -> object:

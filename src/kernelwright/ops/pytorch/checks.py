@@ -85,32 +85,43 @@ def fake_faults(name: str, schema: Schema, fake: FakeFunction) -> Iterator[Diagn
     """Torch passes arguments by position, and those after `*` by name. Findings stand at the fake."""
     positional = [item for item in schema.arguments if not item.keyword_only]
     keywords = {item.name: item for item in schema.arguments if item.keyword_only}
-    taken = [param for param in fake.positional if param.name not in keywords]
-    surplus = [
-        param for param in (*taken[len(positional) :], *fake.keyword_only) if param.name not in keywords
+    if fault := _positional_fault(name, positional, fake, keywords):
+        yield fault
+        return
+    named = {param.name: param for param in (*fake.positional[len(positional) :], *fake.keyword_only)}
+    problems = [
+        f"lacks the keyword argument `{key}`"
+        for key in keywords
+        if key not in named and not fake.takes_more_keywords
     ]
+    problems += [
+        f"requires `{param.name}`, which its schema does not pass by name"
+        for param in fake.keyword_only
+        if param.default is None and param.name not in keywords
+    ]
+    for problem in problems:
+        yield error("parameter-count", f"the fake function of `{name}` {problem}", fake.span)
+    # Of the positional arguments, only a run of defaults at the end can be left out.
+    required = max((count for count, item in enumerate(positional, 1) if item.default is None), default=0)
+    pairs = list(zip(positional, fake.positional, strict=False))[required:]
+    pairs += [(item, named[key]) for key, item in keywords.items() if key in named]
+    yield from _default_faults(name, pairs, fake.span)
+
+
+def _positional_fault(
+    name: str, positional: list[SchemaArgument], fake: FakeFunction, keywords: Collection[str]
+) -> Diagnostic | None:
     declared = [Param(item.name, "") for item in positional]
-    params = [Param(param.name, "") for param in taken[: len(positional)]]
-    params += [Param(param.name, "") for param in surplus if param.default is None]
+    params = [
+        Param(param.name, "")
+        for index, param in enumerate(fake.positional)
+        if param.name not in keywords and (index < len(declared) or param.default is None)
+    ]
     wording = Wording(f"`{name}`", "its schema", "its fake function")
     if len(params) > len(declared) or (len(params) < len(declared) and not fake.takes_more):
-        yield count_fault(declared, params, wording, lambda _: fake.span)
-        return
-    names = [param.name for param in params]
-    if moved := misplaced_names([item.name for item in declared[: len(names)]], names):
-        yield order_fault(moved, params, wording, lambda _: fake.span)
-        return
-    by_name = {param.name: param for param in (*fake.positional[len(positional) :], *fake.keyword_only)}
-    if not fake.takes_more_keywords and (lacking := [key for key in keywords if key not in by_name]):
-        message = f"the fake function of `{name}` lacks the keyword argument `{lacking[0]}`"
-        yield error("parameter-count", message, fake.span)
-    pairs = [*zip(positional, taken, strict=False)]
-    # Only a run of defaults at the end can be left out.
-    last_required = max((index for index, item in enumerate(positional) if item.default is None), default=-1)
-    pairs = pairs[last_required + 1 :] + [
-        (item, by_name[key]) for key, item in keywords.items() if key in by_name
-    ]
-    yield from _default_faults(name, pairs, fake.span)
+        return count_fault(declared, params, wording, lambda _: fake.span)
+    moved = misplaced_names([item.name for item in declared[: len(params)]], [param.name for param in params])
+    return order_fault(moved, params, wording, lambda _: fake.span) if moved else None
 
 
 def _default_faults(
