@@ -93,6 +93,11 @@ def test_a_condition_among_the_parameters_gives_variants():
     ]
 
 
+@pytest.mark.parametrize("broken", ["X(a\n}\n", "M(a;\n"])
+def test_many_unclosed_calls_are_not_each_read_to_the_end(broken):
+    assert functions(f"#define M(a) a\nvoid f();\n{broken * 10_000}") == [("f", [], 2, "")]
+
+
 def test_each_macro_call_declares_with_the_macros_and_condition_of_its_own_line():
     text = """#define D(n) void n##K(int a);
     #define ARGS int p, int q

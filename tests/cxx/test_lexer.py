@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelwright.cxx.lexer import closing_index, code_tokens, spell, spellings, tokenize
+from kernelwright.cxx.lexer import code_tokens, spell, spellings, tokenize
 from kernelwright.cxx.outline import Outline
 
 PIECES = [
@@ -46,8 +46,6 @@ def test_spellings(text, tokens):
 def test_a_directive_is_one_token():
     tokens = code_tokens("f() {\n  #define A { \\\n ( // why\n}")
     assert [token.text for token in tokens] == ["f", "(", ")", "{", "#define A { \\\n (", "}"]
-    assert closing_index(tokens, 3) == 5
-    assert closing_index(tokens[:-1], 3) is None
 
 
 def test_spell_gives_one_style():

@@ -18,6 +18,7 @@ from kernelwright.cxx.lexer import (
     SPLICE,
     any_number_of,
 )
+from kernelwright.cxx.limits import LimitError
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.variants import Builds, variants
 
@@ -28,6 +29,7 @@ _NO_CODE = re.compile(
     ),
     re.DOTALL,
 )
+_LONG = 2000  # A longer extent is charged to the file's budget, since a broken file can have many.
 
 
 class Extent(NamedTuple):
@@ -63,6 +65,15 @@ def extent(source: Preprocessor, start: int, builds: Builds, stops: str) -> Exte
 
     With `stops` of `>`, angle brackets enclose too.
     """
+    if source.budget.size < 0:
+        raise LimitError("the file has too many brackets that close far away, or never")
+    found = _extent(source, start, builds, stops)
+    if found.end - start > _LONG:
+        source.budget.size -= found.end - start
+    return found
+
+
+def _extent(source: Preprocessor, start: int, builds: Builds, stops: str) -> Extent:
     text = source.outline.text
     pieces: list[str] = []
     depth = 0

@@ -5,6 +5,7 @@ Python steps through a list.
 """
 
 import re
+import sys
 
 from kernelwright.cxx.lexer import BLOCK_COMMENT, LINE_COMMENT, LITERAL, SPLICE, spell, spellings
 
@@ -32,15 +33,15 @@ def without_comments(text: str) -> str:
     return text
 
 
-def macro_arguments(text: str, opening: int) -> tuple[list[str], int] | None:
+def macro_arguments(text: str, opening: int, end: int = sys.maxsize) -> tuple[list[str], int] | None:
     """The arguments after the `(` at `text[opening]`, unstripped, and the offset past its `)`.
 
-    As in the preprocessor, only parentheses protect a comma. `None` if the list never closes.
+    As in the preprocessor, only parentheses protect a comma. `None` if the list is open at `end`.
     """
-    if flat := _FLAT_ARGUMENTS.match(text, opening):
+    if flat := _FLAT_ARGUMENTS.match(text, opening, end):
         return flat[1].split(","), flat.end()
     arguments, start, depth = [], opening + 1, 0
-    for match in _BRACKETS.finditer(text, opening):
+    for match in _BRACKETS.finditer(text, opening, end):
         mark = match[0]
         depth += (mark == "(") - (mark == ")")
         if depth == 0 or (depth == 1 and mark == ","):

@@ -51,8 +51,8 @@ class FunctionReader:
         call = _CALL.match(self.text, head.start, head.end)
         if call is None:
             return None
-        found = macro_arguments(self.text, call.end() - 1)
-        if not found or found[1] > head.end or "#" in self.text[head.start : found[1]]:
+        found = macro_arguments(self.text, call.end() - 1, head.end)
+        if not found or "#" in self.text[head.start : found[1]]:
             return None
         following = next_code(self.text, found[1])
         if following >= head.end:

@@ -11,7 +11,7 @@ The pattern fragments are public so that searches which skip most of a file shar
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple, cast
 
@@ -47,7 +47,6 @@ SIMPLE_INCLUDE = r"""\#(?:include ["<][\w/.-]++[">]|pragma [a-z]++)(?=\n| ++//)"
 
 _PREFIX = r"(?:u8|[uUL])?"
 _OPERATOR = r"\.\.\.|<=>|->\*?|<<=?|>>=?|::|\.\*|\+\+|--|&&|\|\||\#\#|[-+*/%&|^!=<>]="
-_CLOSER = {"(": ")", "[": "]", "{": "}"}
 
 
 def any_number_of(*alternatives: str) -> str:
@@ -148,19 +147,3 @@ def spell(tokens: Iterable[str]) -> str:
         pieces.append(token)
         previous = token
     return "".join(pieces)
-
-
-def closing_index(tokens: Sequence[Token], opening: int) -> int | None:
-    """The index of the bracket that closes the `(`, `[` or `{` at `tokens[opening]`, if any."""
-    opener = tokens[opening].text
-    closer = _CLOSER[opener]
-    depth = 0
-    for index in range(opening, len(tokens)):
-        text = tokens[index].text
-        if text == opener:
-            depth += 1
-        elif text == closer:
-            depth -= 1
-            if depth == 0:
-                return index
-    return None
