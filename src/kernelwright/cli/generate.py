@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from kernelwright.cli import EXIT_FAULTS
 from kernelwright.cli.project import find_file
 from kernelwright.cli.project.ledger import Entry, Ledger, load_ledger, store_ledger
-from kernelwright.cli.session import Session
+from kernelwright.cli.session import Session, show_messages
 from kernelwright.core.diagnostics import has_errors
 from kernelwright.core.stamps import settled_stamp, stamp
 from kernelwright.core.tables import plural, text_table
@@ -64,7 +64,7 @@ def _run(job: "Job", folder: str, session: Session) -> tuple[str, Entry, bool]:
     from kernelwright.cli.project.jobs import run_job
 
     done = run_job(job, folder, check=session.options.check)
-    session.report([*done.diagnostics, *done.fatal])
+    show_messages([*done.diagnostics, *done.fatal], session.options.color)  # Before the summary.
     outputs = [output.path for output in done.outputs.files]
     stamps = done.dependencies.stamps | {path: stamp(os.path.join(folder, path)) for path in outputs}
     entry = Entry(job.key, job.name, outputs, done.summary, stamps)

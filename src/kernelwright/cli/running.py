@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from kernelwright.cli import EXIT_BUG, EXIT_FAULTS, EXIT_USAGE
 from kernelwright.cli.parser import module_of, parser_of
-from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, has_errors
+from kernelwright.cli.session import Session, show_messages
+from kernelwright.core.diagnostics import InputError, UsageError, has_errors
 
 _SIGNALLED = 128
 _SIGINT, _SIGPIPE = 2, 13
@@ -19,7 +19,7 @@ def run_command(command: Sequence[str], arguments: Sequence[str], own_process: b
             _unwind_on_termination()
         return _run(command, arguments, own_process)
     except InputError as failure:
-        _show(failure.diagnostics, "auto")
+        show_messages(failure.diagnostics, "auto")
         return EXIT_FAULTS
     except UsageError as failure:
         print(f"kernelwright: error: {failure}", file=sys.stderr)
@@ -61,7 +61,7 @@ def _run(command: Sequence[str], arguments: Sequence[str], own_process: bool) ->
         session.report(failure.diagnostics)
         session.status = EXIT_FAULTS
     finally:
-        _show(session.diagnostics, options.color)
+        show_messages(session.diagnostics, options.color)
     return session.status or (EXIT_FAULTS if has_errors(session.diagnostics) else 0)
 
 
@@ -79,14 +79,6 @@ def _without_check(command: Sequence[str], arguments: Sequence[str]) -> str:
     import shlex
 
     return shlex.join(["kernelwright", *command, *(word for word in arguments if word != "--check")])
-
-
-def _show(diagnostics: Sequence[Diagnostic], color: str) -> None:
-    if diagnostics:
-        from kernelwright.core.render import render
-        from kernelwright.core.terminal import use_color
-
-        sys.stderr.write(render(dict.fromkeys(diagnostics), color=use_color(sys.stderr, color)))
 
 
 def _unwind_on_termination() -> None:

@@ -93,3 +93,11 @@ class Session:
         self.outputs.write(
             path, depfile([stamp], inputs + own, for_make=True) if stamp else depfile(written, inputs)
         )
+
+
+def show_messages(diagnostics: Sequence[Diagnostic], color: str) -> None:
+    if diagnostics:
+        from kernelwright.core.render import render
+        from kernelwright.core.terminal import use_color
+
+        sys.stderr.write(render(dict.fromkeys(diagnostics), color=use_color(sys.stderr, color)))
