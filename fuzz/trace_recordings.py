@@ -37,7 +37,7 @@ def read_everything(data: bytes, *, salvage: bool = True) -> None:
     assert len(calls) == len([json.loads(line) for line in lines])
     assert len(calls) == "".join(trace.dump(recording)).encode().count(b"\n")
     assert recording.file.damage or len(calls) == sum(row.calls for row in report.functions)
-    distinct = trace.distinct_calls(recording)
+    distinct = list(trace.distinct_calls(recording))
     assert sum(each.calls for each in distinct) == len(calls)
     log = yaml.load("".join(trace.dump_distinct(distinct, "yaml")), yaml.CSafeLoader) or []
     assert len(log) == len(distinct)

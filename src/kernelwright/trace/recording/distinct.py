@@ -1,8 +1,9 @@
 """Each distinct call once, with its count. Addresses, outputs and results do not tell calls apart."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from kernelwright.core.diagnostics import UsageError
@@ -21,7 +22,7 @@ class DistinctCall(NamedTuple):
     calls: int
 
 
-def distinct_calls(recording: Recording) -> list[DistinctCall]:
+def distinct_calls(recording: Recording) -> Iterator[DistinctCall]:
     """By function, and for each the most frequent first."""
     counts: dict[FunctionColumns, Counter[tuple[Any, ...]]] = {}
     for groups in grouped(recording):
@@ -29,43 +30,36 @@ def distinct_calls(recording: Recording) -> list[DistinctCall]:
             raws = [raws for column, raws in group.arguments if _tells_apart(column)]
             counter = counts.setdefault(group.function, Counter())
             counter.update(zip(*raws, strict=True) if raws else {(): group.table.shape[1]})
-    in_order = sorted(counts, key=lambda function: function.signature.name)
-    return [call for function in in_order for call in _decoded(function, counts[function])]
+    for function in sorted(counts, key=lambda each: each.signature.name):
+        yield from _decoded(function, counts.pop(function))
 
 
 def _tells_apart(column: Column) -> bool:
     return column.role in ("integer", "value")
 
 
-def _decoded(function: FunctionColumns, counter: Counter[tuple[Any, ...]]) -> list[DistinctCall]:
+def _decoded(function: FunctionColumns, counter: Counter[tuple[Any, ...]]) -> Iterator[DistinctCall]:
     columns = [column for column in function.arguments if _tells_apart(column)]
     labels = [column.label.removeprefix("*") for column in columns]
-    # Raw values may differ where the values do not: in padding, or in an address inside a struct.
-    shown: list[dict[str, Any]] = [{} for _ in columns]
-    keys = [
-        list(raws) if column.role == "integer" else column.converted(list(raws), _keeper(values))
-        for column, raws, values in zip(columns, zip(*counter, strict=True), shown, strict=True)
-    ]
-    merged: Counter[tuple[Any, ...]] = Counter()
-    for key, calls in zip(zip(*keys, strict=True) if keys else [()], counter.values(), strict=True):
-        merged[key] += calls
-    return [
-        DistinctCall(
-            function.signature.name,
-            {label: values.get(part, part) for label, values, part in zip(labels, shown, key, strict=True)},
-            calls,
-        )
-        for key, calls in merged.most_common()
-    ]
+    values: dict[str, Any] = {}
 
-
-def _keeper(values: dict[str, Any]) -> Any:
-    def keep(value: Any) -> str:
+    def key_of(value: Any) -> str:
         value = _without_addresses(value)
-        values[text := as_text(value)] = value
-        return text
+        values[key := as_text(value)] = value
+        return key
 
-    return keep
+    if any(column.role != "integer" for column in columns):
+        # Raw values may differ where the values do not: in padding, or in an address inside a struct.
+        keys = [
+            raws if column.role == "integer" else column.converted(list(raws), key_of)
+            for column, raws in zip(columns, zip(*counter, strict=True), strict=True)
+        ]
+        counts, counter = counter.values(), Counter()
+        for key, calls in zip(zip(*keys, strict=True), counts, strict=True):
+            counter[key] += calls
+    for key in sorted(counter, key=counter.__getitem__, reverse=True):
+        arguments = dict(zip(labels, map(values.get, key, key), strict=True))
+        yield DistinctCall(function.signature.name, arguments, counter[key])
 
 
 def _without_addresses(value: Any) -> Any:
@@ -78,13 +72,13 @@ def _without_addresses(value: Any) -> Any:
     return MISSING if isinstance(value, Address) else value
 
 
-def dump_distinct(calls: Sequence[DistinctCall], format: str = "text") -> Iterator[str]:
+def dump_distinct(calls: Iterable[DistinctCall], format: str = "text") -> Iterator[str]:
     """Lines of `text`, of `json`, or of `yaml`, which is a log for `matrix expand`."""
     writers = {"text": _text_line, "json": _json_line, "yaml": _yaml_line}
     if format not in writers:
         raise UsageError(f"distinct calls are written as `text`, `json` or `yaml`, not `{format}`")
-    write = writers[format]
-    return ("".join(map(write, calls[first : first + 4096])) for first in range(0, len(calls), 4096))
+    lines = map(writers[format], calls)
+    return iter(lambda: "".join(islice(lines, 4096)), "")
 
 
 def _text_line(call: DistinctCall) -> str:
