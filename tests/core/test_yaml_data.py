@@ -30,9 +30,11 @@ def test_data_is_what_pyyaml_loads(text):
     assert load(text)[0] == list(yaml.safe_load_all(text))
 
 
-@pytest.mark.parametrize("text", ["{a: 1}: x", "- {a: 1} b", "[{a: 1}{b: 2}]", "- {a: 0x_}", "a: {<<: 5}"])
+@pytest.mark.parametrize(
+    "text", ["{a: 1}: x", "- {a: 1} b", "[{a: 1}{b: 2}]", "- {a: 0x_}", "a: {<<: 5}", "a: {b: 1}\n  \t\n"]
+)
 def test_shortcut_accepts_nothing_invalid(text):
-    with pytest.raises(InputError, match=r"a.yaml:1:"):
+    with pytest.raises(InputError, match=r"a.yaml:[12]:"):
         load(text)
 
 

@@ -8,7 +8,7 @@ from support.matrix_suites import RECORD, random_suite, raw_records, records_by_
 
 from kernelwright import matrix
 from kernelwright.core.diagnostics import InputError
-from kernelwright.matrix import reduction, shrinking
+from kernelwright.matrix import reduction
 from kernelwright.matrix.constructions import constructions
 from kernelwright.matrix.covering import covering_array, members
 
@@ -43,9 +43,7 @@ def model(write, levels):
         ([10] * 20, 180),
     ],
 )
-def test_pure_product_is_reduced_to_the_best_published_size(levels, best_published, write, monkeypatch):
-    # A fraction of the usual search is enough, and more of it only takes rows away.
-    monkeypatch.setattr(shrinking, "_MOST_EFFORT", 60_000)
+def test_pure_product_is_reduced_to_the_best_published_size(levels, best_published, write):
     records, cases, _ = matrix.reduce(model(write, levels))
     assert (cases, len(records) <= best_published) == (prod(levels), True)
     assert is_covering(table(records, *records.fields), levels, 2)

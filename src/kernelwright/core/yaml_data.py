@@ -86,7 +86,9 @@ def load_data(source: Source, repeated: Sequence[tuple[int, int]] = ()) -> Loade
     `repeated` gives, in order, the start and end of runs of whole lines that occur more than once.
     """
     with CollectorPaused():
-        for excerpts in [repeated, ()] if repeated else [()]:
+        attempts = [repeated, ()] if repeated else [()]
+        # libyaml takes a tab at the start of a line after a placeholder, but not after a mapping.
+        for excerpts in () if "\t" in source.text and re.search(r"[\r\n] *\t", source.text) else attempts:
             try:
                 reader = _Reader()
                 return reader.read(reader.nodes_by_shortcuts(source, excerpts))

@@ -5,8 +5,6 @@ entries and its `a_type` has 6. A value that does not vary is held as itself, no
 single case is a grid without axes and runs through the same code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from math import prod

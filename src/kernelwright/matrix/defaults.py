@@ -1,7 +1,5 @@
 """A dialect's default rules: reading them, and running them on all cases of a grid at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -48,7 +46,7 @@ class Assignment(NamedTuple):
 
 class Branch(NamedTuple):
     condition: Expression | None  # None for `else`.
-    rules: tuple[Rule, ...]
+    rules: "tuple[Rule, ...]"
     written: Written
 
 

@@ -1,7 +1,5 @@
 """Values to the bytes of a field, with a reason for every value that does not fit."""
 
-from __future__ import annotations
-
 import re
 import struct
 from collections.abc import Sequence

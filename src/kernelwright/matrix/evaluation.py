@@ -1,7 +1,5 @@
 """From a product of axes to a block: values, default rules, known bugs, bytes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

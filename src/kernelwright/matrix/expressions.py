@@ -5,8 +5,6 @@ turned into calls on columns. Nothing is ever handed to `eval`. An operator is d
 single values, and `_Call` carries it to columns.
 """
 
-from __future__ import annotations
-
 import ast
 import operator
 import warnings

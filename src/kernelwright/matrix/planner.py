@@ -4,8 +4,6 @@ The steps are those of a depth-first expansion, but all items that lead to the s
 taken together, as one axis. Only the keys that still need a step are tracked: the pending ones.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import groupby

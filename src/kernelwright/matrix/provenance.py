@@ -1,7 +1,5 @@
 """Which test a record comes from, and where each of its values is written."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -10,7 +10,7 @@ from random import Random
 
 Array = list[list[int]]
 
-_MOST_EFFORT = 600_000  # Candidate moves weighed, for one array.
+_MOST_EFFORT = 60_000  # Candidate moves weighed, for one array.
 _MOST_VALUES = 1500
 _TABU_STEPS = 3
 _OWN = 1 << 30  # The count between two values of one parameter, which is neither needed nor lost.
