@@ -135,6 +135,20 @@ def test_a_kernel_that_the_build_generates_is_not_called_missing(write):
     assert verdict(Question("Op", backend="cuda"))[0] == "missing"
 
 
+def test_a_name_in_several_namespaces(write, cli):
+    contrib = "ONNX_CPU_OPERATOR_MS_KERNEL(Gelu, 1, B, C);\n"
+    write(
+        "k.cc",
+        onnx("Gelu", 20, None, "float")[0] + contrib + 'TORCH_LIBRARY(a, m) { m.def("f"); m.def("b::f"); }',
+    )
+    assert explain_kernel(".", "Gelu").question.name == "Gelu"
+    assert (
+        explain_kernel(".", "Could not find an implementation for Gelu(1)").question.name
+        == "com.microsoft::Gelu"
+    )
+    assert "may be any of a::f, b::f" in cli("scan", "why", ".", "f").err
+
+
 def test_pytorch_keys(write):
     write(
         "k.cc",

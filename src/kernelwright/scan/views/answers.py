@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from glob import escape
 from typing import Any, Literal, NamedTuple
 
-from kernelwright.core.diagnostics import InputError, Related, did_you_mean, error
+from kernelwright.core.diagnostics import InputError, Related, UsageError, did_you_mean, error
 from kernelwright.core.inputs import StrPath
 from kernelwright.core.render import render_notes
 from kernelwright.core.tables import json_text, printable
@@ -116,36 +116,50 @@ def explain_kernel(
     asked = read_question(question) if isinstance(question, str) else question
     build = select_build(profile, define)
     inventory, tree = read_tree(root, **options)
-    asked = asked._replace(dtype=asked.dtype and known_dtype(asked.dtype, inventory.kernels))
-    everywhere = _Reading(_meant(inventory.kernels, asked), Backends(inventory.kernels), tree, Guards(tree))
-    schemas = _meant([record for record in inventory.records if record.role == "schema"], asked)
-    if not everywhere.kernels and not schemas:
-        fault = error("unknown-kernel", f"no build of `{inventory.root}` registers `{asked.name}`", None)
-        raise InputError(*inventory.diagnostics, fault.with_help(similar_kernel(asked.name, inventory)))
-    chosen = None
-    if build:
-        one, its_tree = read_tree(root, profile=build, **options)
-        chosen = _Reading(_meant(one.kernels, asked), Backends(one.kernels), its_tree, Guards(its_tree))
-    name = full_name([*everywhere.kernels, *schemas][0])
+    meant = _meant(inventory, asked)
+    dtype = asked.dtype and known_dtype(asked.dtype, inventory.kernels)
+    asked = asked._replace(name=full_name(meant), dialect=meant.dialect, dtype=dtype)
+    everywhere = _reading(inventory, tree, asked)
+    chosen = _reading(*read_tree(root, profile=build, **options), asked) if build else None
     backends = sorted({each for kernel in everywhere.kernels for each in everywhere.backends.of(kernel)})
-    if chosen and not asked.backend:
-        backends = [each for each in backends if chosen.on(each)] or backends
     if asked.backend:
         backends = [each for each in backends if each.lower() == asked.backend.lower()][:1] or [asked.backend]
+    elif chosen:
+        backends = [each for each in backends if chosen.on(each)] or backends
+    schemas = [
+        record for record in inventory.records if record.role == "schema" and record.name == asked.name
+    ]
     entries = [record for record in inventory.records if record.role == "table-entry"]
-    inquiry = _Inquiry(asked._replace(name=name), everywhere, chosen, build, schemas, entries)
+    inquiry = _Inquiry(asked, everywhere, chosen, build, schemas, entries)
     verdicts = tuple(inquiry.verdict(backend) for backend in backends or [""])
-    # Of the scan's own reports, only those that may have hidden a registration of this kernel matter.
-    faults = tuple(fault for fault in inventory.diagnostics if fault.severity == "error")
+    # A warning of the scan matters here only if what was asked for may be what it could not read.
+    is_missing = any(verdict.status == "missing" for verdict in verdicts)
+    faults = tuple(fault for fault in inventory.diagnostics if is_missing or fault.severity == "error")
     return Answer(
-        inquiry.asked, verdicts, Inventory(inventory.root, tuple(everywhere.kernels), tuple(schemas), faults)
+        asked, verdicts, Inventory(inventory.root, tuple(everywhere.kernels), tuple(schemas), faults)
     )
 
 
-def _meant(kernels: Iterable[Kernel], asked: Question) -> list[Kernel]:
-    """Those of exactly that name or, if there are none, of that name in a namespace or with an overload."""
-    found = [k for k in named(kernels, [escape(asked.name)]) if asked.dialect in ("", k.dialect)]
-    return [kernel for kernel in found if full_name(kernel) == asked.name] or found
+def _reading(inventory: Inventory, tree: Tree, asked: Question) -> _Reading:
+    kernels = [k for k in inventory.kernels if k.dialect == asked.dialect and full_name(k) == asked.name]
+    return _Reading(kernels, Backends(inventory.kernels), tree, Guards(tree))
+
+
+def _meant(inventory: Inventory, asked: Question) -> Kernel:
+    """A kernel or schema of the operator that is meant. A name may lack its namespace or overload."""
+    schemas = [record for record in inventory.records if record.role == "schema"]
+    found = named([*inventory.kernels, *schemas], escape(asked.name))
+    found = [kernel for kernel in found if asked.dialect in ("", kernel.dialect)]
+    if not found:
+        fault = error("unknown-kernel", f"no build of `{inventory.root}` registers `{asked.name}`", None)
+        raise InputError(*inventory.diagnostics, fault.with_help(similar_kernel(asked.name, inventory)))
+    # An error of ONNX Runtime names no domain, but its opset tells.
+    found = [kernel for kernel in found if asked.opset in versions_of(kernel)] or found
+    found = [kernel for kernel in found if full_name(kernel) == asked.name] or found
+    found = [kernel for kernel in found if kernel.dialect != "cuda"] or found
+    if len(names := sorted(set(map(full_name, found)))) > 1:
+        raise UsageError(f"`{asked.name}` may be any of {', '.join(names)}; give its whole name")
+    return found[0]
 
 
 class _Inquiry(NamedTuple):
@@ -161,8 +175,7 @@ class _Inquiry(NamedTuple):
         subject = f"`{asked.name}`" + (f" at opset {asked.opset}" if asked.opset is not None else "")
         subject += (f" for {asked.dtype}" if asked.dtype else "") + (f" on {backend}" if backend else "")
         defined = self._matching(self.everywhere.on(backend))
-        dialect = [*self.everywhere.kernels, *self.schemas][0].dialect
-        anywhere = on_backend(any_of(map(builds_of, defined)), dialect, backend)
+        anywhere = on_backend(any_of(map(builds_of, defined)), asked.dialect, backend)
         present = [kernel for kernel in self._matching(reading.on(backend)) if builds_of(kernel) is not NEVER]
         when = "" if anywhere in (ALWAYS, NEVER) else str(anywhere)
         status: Status
@@ -176,7 +189,7 @@ class _Inquiry(NamedTuple):
             status, says = "conditional", f"is registered only when `{when}`"
             notes = [
                 *self._hidden(defined),
-                *self._change(backend, ~anywhere & possible_builds(dialect, backend)),
+                *self._change(backend, ~anywhere & possible_builds(asked.dialect, backend)),
             ]
         elif defined:
             status, says, notes = "unlisted", "is defined, but not listed", [*self._unlisted(defined)]

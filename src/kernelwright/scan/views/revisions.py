@@ -54,7 +54,10 @@ def read_revision(
         copy = os.path.join(os.path.realpath(scratch), os.path.basename(top))
         if not any(entry.path == inside for entry in wanted):
             os.makedirs(os.path.join(copy, inside))
-        _write_out(top, wanted, copy)
+        try:
+            _write_out(top, wanted, copy)
+        except OSError as failure:
+            raise UsageError(f"cannot make a temporary copy of `{revision}`: {failure}") from None
         folders = [_in_copy(top, copy, folder) for folder in include]
         inventory = read_inventory(os.path.join(copy, inside).rstrip("/"), include=folders, **build)
     skipped = [
@@ -129,24 +132,15 @@ def _write_out(top: str, entries: list[_Entry], copy: str) -> None:
                 if not size:
                     raise UsageError(f"the repository lacks the content of `{entry.path}`; fetch it first")
                 content, path = git.stdout.read(int(size[0]) + 1)[:-1], os.path.join(copy, entry.path)
-                _create(path, None if entry.mode == _LINK else content)
+                os.makedirs(os.path.dirname(path), exist_ok=True)
                 if entry.mode == _LINK:
                     links.append((path, content))
+                else:
+                    with open(path, "wb") as file:
+                        file.write(content)
     # Last, so that nothing is written through one.
     for path, target in links:
-        if not os.path.lexists(path):
-            os.symlink(os.fsdecode(target), path)
-
-
-def _create(path: str, content: bytes | None) -> None:
-    """The file's folder, and the file unless it is to be a link."""
-    try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        if content is not None:
-            with open(path, "wb") as file:
-                file.write(content)
-    except OSError as failure:
-        raise UsageError(f"cannot write the temporary file `{path}`: {failure.strerror}") from None
+        os.symlink(os.fsdecode(target), path)
 
 
 def _renamed(fault: Diagnostic, prefix: str, shown: str) -> Diagnostic:

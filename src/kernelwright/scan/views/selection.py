@@ -74,7 +74,10 @@ def select_kernels(inventory: Inventory, **given: Collection[str]) -> Inventory:
         for pattern in name
         if not named(inventory.kernels, pattern)
     ]
-    return inventory._replace(kernels=tuple(kernels), diagnostics=(*inventory.diagnostics, *unmatched))
+    records = tuple(named(inventory.records, name)) if name else inventory.records
+    return inventory._replace(
+        kernels=tuple(kernels), records=records, diagnostics=(*inventory.diagnostics, *unmatched)
+    )
 
 
 def similar_kernel(name: str, inventory: Inventory) -> str | None:
