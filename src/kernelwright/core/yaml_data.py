@@ -21,7 +21,9 @@ from kernelwright.core.source import Source, Span
 
 _PLACEHOLDER = "^"
 _EXCERPT = "^: &kernelwright-excerpt ^"
-_ONE_LINE_MAPPING = re.compile(r"""\{[-+A-Za-z0-9_.,:'" *?]{4,}+\}""")
+# libyaml lets a line start with a tab after a placeholder, but not after what that stands for.
+_NO_TAB_FOLLOWS = r"(?![ \r\n]*+\t)"
+_ONE_LINE_MAPPING = re.compile(r"""\{[-+A-Za-z0-9_.,:'" *?]{4,}+\}""" + _NO_TAB_FOLLOWS)
 _SIMPLE_PAIR = re.compile(r""" *(\w{1,99}) *: +(?:([-+]?[\w.]+(?:[-+]\d+)?)|'([^']*)'|"([^"]*)") *""")
 
 
@@ -86,9 +88,7 @@ def load_data(source: Source, repeated: Sequence[tuple[int, int]] = ()) -> Loade
     `repeated` gives, in order, the start and end of runs of whole lines that occur more than once.
     """
     with CollectorPaused():
-        attempts = [repeated, ()] if repeated else [()]
-        # libyaml takes a tab at the start of a line after a placeholder, but not after a mapping.
-        for excerpts in () if "\t" in source.text and re.search(r"[\r\n] *\t", source.text) else attempts:
+        for excerpts in [repeated, ()] if repeated else [()]:
             try:
                 reader = _Reader()
                 return reader.read(reader.nodes_by_shortcuts(source, excerpts))
@@ -196,7 +196,7 @@ class _Reader:
             text = source.text[start:end]
             if text not in known:
                 known[text] = self._excerpt(source, text, start)
-            if excerpt := known[text]:
+            if (excerpt := known[text]) and re.compile(_NO_TAB_FOLLOWS).match(source.text, end):
                 excerpts[start] = excerpt
                 parts += [source.text[position:start], _EXCERPT.ljust(end - start - 1), "\n"]
                 position = end
