@@ -117,11 +117,13 @@ def test_neighbours_too_far_apart_stay_apart():
     assert "too far away" in checked(around(between), launch(grid=1, block=1)).reasons("merge", False)
 
 
-def test_newer_targets_take_32_bytes():
+def test_newer_targets_take_32_bytes(need):
     body = "mad.wide.s32 %x, %i, 16, %x; mad.wide.s32 %z, %i, 16, %z;"
     body += each("ld.global.u32 %r{k}, [%x+{at}];", 8) + each("st.global.u32 [%z+{at}], %r{k};", 8)
-    assert checked(kernel(body, version="8.8", target="sm_100")).requests == 2
-    assert checked(kernel(body, version="8.8", target="sm_90")).requests == 4
+    older, newer = (checked(kernel(body, version="8.8", target=target)) for target in ("sm_90", "sm_100"))
+    assert (older.requests, newer.requests) == (4, 2)
+    need("ptxas")
+    assert assemble(ptx.parse_module(newer.result.text), disassemble=False)
 
 
 def test_a_kernel_that_works_in_place_merges():

@@ -71,9 +71,7 @@ def test_nc_is_the_callers_word():
 def test_dynamic_shapes_keep_the_signature_and_fold_nothing():
     result, _, after = replaced(DATA / "kernels" / "mlir_add_v4_f32", dynamic_shape=True)
     assert (result.params, after) == (tuple(range(15)), 3)
-    assert not replaced(DATA / "kernels" / "mlir_transpose_x4_dyn", dynamic_shape=True)[0].text.count(
-        "reqntid"
-    )
+    assert not replaced(DATA / "cases" / "shapes_too_few", dynamic_shape=True)[0].warnings
     assert "param_5]" in replaced(DATA / "kernels" / "mlir_transpose_x4_dyn", dynamic_shape=True)[0].text
 
 

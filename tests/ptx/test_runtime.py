@@ -106,3 +106,8 @@ def test_host_arrays_and_missing_arguments_are_refused():
 def test_other_entries_are_left_out():
     runtime = ptx.Kernel(DATA / "kernels" / "cuda_multi_histogram" / "kernel.ptx", "histogram")
     assert ptx.parse_module(runtime.variant(8, 128, [A, B, 4096, 10]).ptx).entry_names == ["histogram"]
+
+
+def test_an_empty_array_does_not_hide_an_overlap():
+    module = kernel("ld.global.u32 %r0, [%y]; st.global.u32 [%z], %r0;")
+    assert ".nc" not in ptx.Kernel(module).variant(2, 32, [array(MB, (0,)), A, array(MB + 16), 7]).ptx

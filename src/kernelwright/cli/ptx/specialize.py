@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kernelwright.cli.options import add_output, comma_list, positive_integer
 from kernelwright.cli.session import Session
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    def repeated(name: str, metavar: str, text: str, **more: object) -> None:
-        parser.add_argument(name, **{"action": "append", **more}, default=[], metavar=metavar, help=text)  # type: ignore[arg-type]
+    def repeated(name: str, metavar: str, text: str, action: str = "append", **more: Any) -> None:
+        parser.add_argument(name, action=action, default=[], metavar=metavar, help=text, **more)
 
     parser.add_argument("input", nargs="+", metavar="IN", help="a PTX module")
     repeated("--launch", "JSON", "a launch to specialise for; give several for several kernels")

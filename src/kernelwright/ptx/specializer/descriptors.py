@@ -59,7 +59,8 @@ def replace(
     rows = read_rows(source)
     optimizer = Optimizer(module, entry)
     function = optimizer.entry
-    warnings = _check_fit(function, rows, source)
+    left_over = _check_fit(function, rows, source)
+    warnings = [] if dynamic_shape else left_over  # With the signature kept, they are only tile sizes.
     assumptions = _assumptions(rows, nc, dynamic_shape)
     rewritten = rewrite(optimizer, assumptions, Settings(frozenset(() if nc else (noncoherent.NAME,))))
     _refuse_if_still_read(function, rewritten, assumptions)

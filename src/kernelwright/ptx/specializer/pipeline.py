@@ -137,11 +137,8 @@ def _with_fewer_accesses(
         if merge.NAME in settings.disabled:
             continue
         met_obstacle = merge.merge_accesses(block, memory, builder, settings.widest)
-        if (
-            met_obstacle
-            and versioning.NAME not in settings.disabled
-            and len(result) < len(blocks) + versioning.MOST_BLOCKS
-        ):
+        has_room = len(result) < len(blocks) + versioning.MOST_BLOCKS
+        if met_obstacle and has_room and versioning.NAME not in settings.disabled:
             following = result.index(block) + 1
             result[following:following] = versioning.version(block, result, memory, builder, settings.widest)
     if len(result) > len(blocks):

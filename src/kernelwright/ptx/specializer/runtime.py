@@ -137,7 +137,8 @@ def _extent(interface: dict[str, Any]) -> tuple[int, int, int]:
     address, shape, strides = interface["data"][0], interface["shape"], interface.get("strides")
     size = int(interface["typestr"][2:].partition("[")[0])
     if strides is None or 0 in shape:
-        return address, address + size * prod(shape), address
+        # An empty array counts as a byte, to share a buffer with any array that starts where it does.
+        return address, address + max(1, size * prod(shape)), address
     low = high = address
     for count, stride in zip(shape, strides, strict=True):
         if stride < 0:
