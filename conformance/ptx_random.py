@@ -91,10 +91,8 @@ def main():
             (folder := options.finds / str(seed)).mkdir(parents=True, exist_ok=True)
             (folder / "kernel.ptx").write_text(trial.text)
             (folder / "message.txt").write_text(str(run(trial, assembles)[1]))
-            for name, launch in zip(
-                ("launch", "other1", "other2"), (trial.launch, *trial.others), strict=True
-            ):
-                (folder / f"{name}.json").write_text(json.dumps(launch))
+            for number, launch in enumerate((trial.launch, *trial.others)):
+                (folder / f"launch{number or ''}.json").write_text(json.dumps(launch))
         seed += 1
     print(f"{seed - options.seed:,} kernels; right: {dict(counts)}; wrong: {dict(finds)}")
     sys.exit(1 if finds else 0)

@@ -18,6 +18,11 @@ OPERATIONS = {
 }
 C_TYPES = {"f32": "float", "f64": "double", "s32": "int", "s64": "long long", "u64": "unsigned long long"}
 CONVERSIONS = [("f32", "f64"), ("f32", "s32"), ("f32", "s64"), ("f32", "u64"), ("f64", "s64"), ("f64", "u64")]
+C_FUNCTION = """extern "C" void {0}(int n, {1} *d, {2} *a, {2} *b, {2} *c) {{
+  std::fesetround({3});
+  for (int i = 0; i < n; ++i) d[i] = {4};
+  std::fesetround(FE_TONEAREST);
+}}"""
 COUNT = 1500
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -37,8 +42,7 @@ def processor(run, tmp_path_factory):
     ]
     jobs += [(f"cvt_{{}}_{result}_{source}", result, source, "a[i]") for result, source in CONVERSIONS]
     source = ["#include <cfenv>\n#include <cmath>"] + [
-        f'extern "C" void {name.format(direction)}(int n, {C_TYPES[result]} *d, {", ".join(f"{C_TYPES[type]} *{x}" for x in "abc")})'
-        f" {{ std::fesetround({mode}); for (int i = 0; i < n; ++i) d[i] = {text}; std::fesetround(FE_TONEAREST); }}"
+        C_FUNCTION.format(name.format(direction), C_TYPES[result], C_TYPES[type], mode, text)
         for name, result, type, text in jobs
         for direction, mode in DIRECTIONS.items()
     ]

@@ -144,6 +144,7 @@ def test_carries_chain():
             ["u64"] * 2,
             lambda a, b, f=definition: f(a, b) >> 64,
         )
+    check("sub.cc.u32 d, a, b; addc.u32 d, 0, 0;", "u32", ["u32"] * 2, lambda a, b: a >= b)
     product = "mad.lo.cc.u32 x, a0, a1, b0; madc.hi.u32 y, a0, a1, b1; mov.b64 d, {x, y};"
     check(split + product, "u64", ["u64"] * 2, lambda a, b: a % 2**32 * (a >> 32) + b)
 
@@ -209,5 +210,6 @@ def test_permutations_and_tables():
     check("prmt.b32.f4e", "u32", ["u32"] * 3, lambda a, b, c: (b << 32 | a) >> 8 * (c % 4))
     check("lop3.b32 d, a, b, c, (0xF0 & 0xCC) ^ ~0xAA;", "u32", ["u32"] * 3, lambda a, b, c: a & b ^ ~c)
     check("and.b32 b, b, 31; and.b32 c, c, 15; sub.s32 c, c, 8; fns.b32 d, a, b, c;", "u32", ["u32"] * 3, nth)
-    both = ".reg .pred p, q, r; setp.ne.u32 r, c, 0; setp.hi.xor.u32 p|q, a, b, !r; selp.u32 d, 1, 0, p; @q add.u32 d, d, 2;"
+    both = ".reg .pred p, q, r; setp.ne.u32 r, c, 0; setp.hi.xor.u32 p|q, a, b, !r;"
+    both += "selp.u32 d, 1, 0, p; @q add.u32 d, d, 2;"
     check(both, "u32", ["u32"] * 3, lambda a, b, c: 1 if (a > b) != (c == 0) else 2)

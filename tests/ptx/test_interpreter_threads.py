@@ -132,7 +132,8 @@ def test_atomics_take_turns(operation, definition, addresses):
 
 
 def test_a_float_atomic_flushes_subnormals_only_in_global_memory():
-    body = "st.{0}.u32 [cell], 0; bar.sync 0; red.{0}.add.f32 [cell], 0f00000001; bar.sync 0; ld.{0}.u32 %r1, [cell];"
+    body = "st.{0}.u32 [cell], 0; bar.sync 0; red.{0}.add.f32 [cell], 0f00000001;"
+    body += "bar.sync 0; ld.{0}.u32 %r1, [cell];"
     assert results(body.format("shared"), before=".shared .f32 cell;") == [32] * 32
     assert results(body.format("global"), before=".global .f32 cell;") == [0] * 32
 
@@ -140,7 +141,8 @@ def test_a_float_atomic_flushes_subnormals_only_in_global_memory():
 def test_a_spin_lock_lets_every_thread_through():
     body = """
         spin: atom.global.cas.b32 %r2, [lock], 0, 1; setp.ne.u32 %p1, %r2, 0; @%p1 bra spin;
-        ld.global.u32 %r1, [count]; add.u32 %r3, %r1, 1; st.global.u32 [count], %r3; st.global.u32 [lock], 0;"""
+        ld.global.u32 %r1, [count]; add.u32 %r3, %r1, 1; st.global.u32 [count], %r3;
+        st.global.u32 [lock], 0;"""
     assert sorted(results(body, 8, 3, ".global .u32 lock, count;")) == list(range(24))
 
 
@@ -165,6 +167,12 @@ def test_recursion_keeps_each_call_s_registers_and_local_memory():
     assert results("call (%r1), fibonacci, (%t);", 9, before=function) == [0, 1, 1, 2, 3, 5, 8, 13, 21]
 
 
+def test_vector_registers_are_passed_and_returned():
+    function = ".func (.reg .v2 .u32 y) swap(.reg .v2 .u32 x) { mov.v2.u32 y, {x.y, x.x}; }"
+    body = ".reg .v2 .u32 %v; call (%v), swap, ({%t, 10}); sub.u32 %r1, %v.x, %v.y; mov.u32 %r1, %r1 + 2;"
+    assert results(body, 3, before=function) == [12, 11, 10]
+
+
 def test_threads_branch_and_call_through_tables():
     functions = """
         .func (.reg .b32 y) double(.reg .b32 x) { add.u32 y, x, x; }
@@ -182,7 +190,8 @@ def test_threads_branch_and_call_through_tables():
 def test_one_generic_access_reaches_several_spaces():
     body = f"""
         .shared .u32 near; .local .u32 own; st.shared.u32 [near], 5; st.local.u32 [own], %t;
-        {ODD} cvta.shared.u64 %d1, near; mov.u64 %d2, own; cvta.local.u64 %d2, %d2; selp.b64 %d1, %d1, %d2, %p1;
+        {ODD} cvta.shared.u64 %d1, near; mov.u64 %d2, own; cvta.local.u64 %d2, %d2;
+        selp.b64 %d1, %d1, %d2, %p1;
         setp.eq.u32 %p2, %t, 4; @%p2 ld.global.u64 %d1, [pointer];
         ld.u32 %r1, [%d1]; isspacep.shared %p3, %d1; @%p3 add.u32 %r1, %r1, 10;"""
     variables = ".global .s32 values[3] = {1, 77}; .global .u64 pointer = generic(values) + 4;"
@@ -193,7 +202,8 @@ def test_narrow_loads_extend_and_wide_registers_split():
     body = """
         .reg .b128 %q; .reg .v2 .b64 %v; .local .align 16 .b8 slot[16];
         mov.b128 %q, {0x1122334455667788, 0xF0}; st.local.b128 [slot], %q; ld.local.v2.b64 %v, [slot];
-        mov.b64 {%h0, %h1, %h2, %h3}, %v.x; mov.b32 %r1, {%h3, %h0}; ld.local.s8 %r2, [slot+8]; add.s32 %r1, %r1, %r2;"""
+        mov.b64 {%h0, %h1, %h2, %h3}, %v.x; mov.b32 %r1, {%h3, %h0};
+        ld.local.s8 %r2, [slot+8]; add.s32 %r1, %r1, %r2;"""
     assert results(body, 1) == [0x77881122 - 16]
 
 
@@ -215,7 +225,8 @@ def test_matrices_are_loaded_multiplied_and_stored():
         and.b32 %r4, %t, 15; shr.u32 %r5, %t, 4; mad.lo.u32 %r6, %r4, 32, %r2; mad.lo.u32 %r6, %r5, 16, %r6;
         ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r8, %r9, %r10, %r11}, [%r6];
         mad.lo.u32 %r7, %t, 16, %r2; ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%r12, %r13}, [%r7+512];
-        mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r14, %r15}, {%r8, %r9, %r10, %r11}, {%r12, %r13}, {0, 0};
+        mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16
+            {%r14, %r15}, {%r8, %r9, %r10, %r11}, {%r12, %r13}, {0, 0};
         stmatrix.sync.aligned.m8n8.x2.shared.b16 [%r7+512], {%r14, %r15};
         """ + "".join(f"ld.shared.u64 %d2, [%r3+{at}]; st.global.u64 [%d1+{at}], %d2;" for at in (0, 8, 16))
     data = np.random.default_rng(0).integers(-5, 5, 384).astype(np.float16)

@@ -1,4 +1,4 @@
-"""Specialising a random kernel changes no result. `conformance/ptx_random.py` runs the same trials for longer."""
+"""Specialising a random kernel changes no result. `conformance/ptx_random.py` does this for longer."""
 
 import random
 

@@ -45,7 +45,19 @@ def test_run_reports_and_saves_the_buffers(cli, work):
     arguments = "ptx", "run", SAXPY, "--launch", SAXPY_LAUNCH, "--data", "x=x.npy", "--data", "y=y.npy"
     table = cli(*arguments, "--save", "after.npz").out
     assert "saxpy: 1,024 threads" in table
-    assert table.splitlines()[-1].split() == ["y", "float32", "[4000]", "16000", "0.0", "1.5", "3.0", "4.5", "6.0", "7.5", "..."]
+    assert table.splitlines()[-1].split() == [
+        "y",
+        "float32",
+        "[4000]",
+        "16000",
+        "0.0",
+        "1.5",
+        "3.0",
+        "4.5",
+        "6.0",
+        "7.5",
+        "...",
+    ]
     with np.load("after.npz") as saved:
         assert np.array_equal(saved["y"], 1.5 * x)
     assert cli(*arguments, "--save", "again.npz").status == 0

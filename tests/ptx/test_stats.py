@@ -73,7 +73,8 @@ def test_counts_need_no_assembler(monkeypatch):
 
 
 def test_counting_does_not_import_numpy():
-    script = f"import sys; from kernelwright.cli import main; main(['ptx', 'stats', {str(EVERYTHING)!r}, '--no-assemble'])"
+    arguments = ["ptx", "stats", str(EVERYTHING), "--no-assemble"]
+    script = f"import sys; from kernelwright.cli import main; main({arguments})"
     assert (
         subprocess.run([sys.executable, "-c", f"{script}; sys.exit('numpy' in sys.modules)"]).returncode == 0
     )

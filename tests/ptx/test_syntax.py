@@ -102,7 +102,8 @@ def test_operands_are_decoded_and_their_spelling_reads_the_same(text, operand):
 def test_constant_expressions_have_the_values_that_ptxas_gives_them(run, write):
     expressions = (
         "1+2*3-4, (1+2)*3, -7/2, -7 % 4, -1>>1, (.u64)-1>>60, 1<<4|3, ~0>>63, (-8&-1)>>62, !5+!0, 3>2?10:20, "
-        "-1<1, -1<1U, 1&&0||2, 6^3&5, 0x8000000000000000>>63, 1.5>1.25, 10-3-2, 1==1!=0, (-1%-2)-2>>63, (-8|1)>>62, (1?-1:1U)>>63, 1<<65"
+        "-1<1, -1<1U, 1&&0||2, 6^3&5, 0x8000000000000000>>63, 1.5>1.25, 10-3-2, 1==1!=0, "
+        "(-1%-2)-2>>63, (-8|1)>>62, (1?-1:1U)>>63, 1<<65"
     )
     text = f"{HEADER}.visible .global .s64 values[] = {{{expressions}}};"
     module = parse_module(text)

@@ -6,7 +6,8 @@ from kernelwright import ptx
 
 HEADER = ".version 8.8\n.target sm_100\n.address_size 64\n"
 _PROLOGUE = """
-    .reg .pred %p<8>; .reg .b16 %h<8>; .reg .b32 %r<16>, %t, %id; .reg .f32 %f<8>; .reg .b64 %d<8>, %out, %mine;
+    .reg .pred %p<8>; .reg .b16 %h<8>; .reg .b32 %r<16>, %t, %id; .reg .f32 %f<8>;
+    .reg .b64 %d<8>, %out, %mine;
     ld.param.u64 %out, [out]; mov.u32 %t, %tid.x; mov.u32 %r0, %ntid.x; mov.u32 %id, %ctaid.x;
     mad.lo.u32 %id, %id, %r0, %t; mad.wide.u32 %mine, %id, 4, %out;"""
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kernelwright.ptx.specializer.runtime import Variant as Variant
     from kernelwright.ptx.specializer.specialization import Specialization as Specialization
     from kernelwright.ptx.specializer.specialization import specialize as specialize
+    from kernelwright.ptx.syntax import Module as Module
     from kernelwright.ptx.syntax import parse_module as parse_module
     from kernelwright.ptx.syntax import read_module as read_module
     from kernelwright.ptx.verification import Verification as Verification
@@ -32,6 +33,6 @@ else:
             "specializer.explain": ["Decision"],
             "specializer.runtime": ["Kernel", "Variant"],
             "specializer.specialization": ["Specialization", "specialize"],
-            "syntax": ["parse_module", "read_module"],
+            "syntax": ["Module", "parse_module", "read_module"],
         },
     )

@@ -46,7 +46,7 @@ def stats(
     """Of every function, or of one entry. With `assemble`, ptxas and nvdisasm are asked if they are there."""
     module = input if isinstance(input, Module) else read_module(input)
     names = [module.entry(entry).name] if entry else list(module.definitions)
-    functions = tuple(_count(module.function(name)) for name in names)
+    functions = tuple(_count(module.decode(name)) for name in names)
     counted = ModuleStats(module.version, module.targets, functions, None, ())
     return _with_resources(counted, module, entry, arch) if assemble and module.entry_names else counted
 

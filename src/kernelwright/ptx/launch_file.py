@@ -35,7 +35,10 @@ _MAX_SHARED_BYTES = 1 << 20
 
 
 def read_launch(path: StrPath) -> Launch:
-    source = read_source(path)
+    return launch_from_source(read_source(path))
+
+
+def launch_from_source(source: Source) -> Launch:
     return _Reader(source).launch(parse_json(source))
 
 

@@ -42,6 +42,7 @@ class Arithmetic:
         return self.rng.choice(self.variables[kind] + self.inputs[kind])
 
     def destination(self, kind):
+        self.latest.pop(kind, None)  # The last assigned is the last of the dictionary.
         self.latest[kind] = self.rng.choice(self.variables[kind])
         return self.latest[kind]
 

@@ -7,16 +7,21 @@ HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 
 _HELPER = """
 .func (.param .b32 result) swap(.param .b64 place, .param .b32 value)
-{
-    .reg .b64 %place; .reg .b32 %new, %old; .reg .pred %skips;
-    ld.param.u64 %place, [place]; ld.param.u32 %new, [value];
-    ld.u8 %old, [%place];
-    st.param.b32 [result], %old;
-    setp.eq.u32 %skips, %new, 4;
-    @%skips ret;
-    st.u8 [%place], %new;
-}
+{{
+    .reg .b64 %place; .reg .b32 %r0, %r1; .reg .pred %p0;
+    ld.param.u64 %place, [place]; ld.param.u32 %r0, [value]; ld.u8 %r1, [%place];
+    {}
+}}
 """
+_HELPER_ENDINGS = [
+    "st.u8 [%place], %r0; st.param.b32 [result], %r1; ret;",
+    "st.param.b32 [result], %r1; setp.eq.u32 %p0, %r0, 4; @%p0 ret; st.u8 [%place], %r0;",
+    "and.b32 %r0, %r0, 3; L1: add.s32 %r1, %r1, %r1; add.s32 %r0, %r0, -1; setp.ge.s32 %p0, %r0, 0; "
+    "@%p0 bra L1; st.param.b32 [result], %r1; ret;",
+    "setp.lt.u32 %p0, %r0, 9; @%p0 bra L1; st.u8 [%place+1], %r0; mov.b32 %r1, 7; "
+    "L1: st.param.b32 [result], %r1; ret;",
+    ".local .b32 kept; st.local.b32 [kept], %r0; st.u8 [%place], %r0; st.param.b32 [result], %r1; ret;",
+]
 _SCALARS = {
     32: {"count": "count", "small": "small", "edge": "edge", "first": "record", "second": "record+4"},
     64: {"wide": "wide", "third": "record+8"},
@@ -28,12 +33,13 @@ class Kernel(Arithmetic):
     def __init__(self, rng, layout):
         super().__init__(rng)
         self.layout = layout
+        self.watchfulness = rng.choice([0, 0.3, 1])
         self.bases = {}  # The address of each tensor, and of this thread's row of it.
         self.counters = []  # Of the loops that enclose the statement in hand: register, next turn, exit.
 
     def text(self, directives=""):
         body = "\n    ".join([*self.declarations, *self.lines])
-        helper = _HELPER if "swap" in body else ""
+        helper = _HELPER.format(self.rng.choice(_HELPER_ENDINGS)) if "swap" in body else ""
         return (
             f"{HEADER}{helper}\n.visible .entry k({', '.join(SIGNATURE)}){directives}\n{{\n    {body}\n}}\n"
         )
@@ -78,6 +84,7 @@ class Kernel(Arithmetic):
         self.read_inputs()
         for name, pitch in (("a", "%a_stride"), ("b", self.layout.pitch), ("out", OUT_ROW_BYTES)):
             self.bases[f"{name} row"] = self.temporary(64, "mad.lo.s64", "%wide_id", pitch, self.bases[name])
+        self.named("%sum", 64, "mov.b64", 0)
         for bits in (32, 64):
             for name in self.variables[bits]:
                 self.emit(f"mov.b{bits}", name, self.rng.choice([*self.inputs[bits], self.constant(bits)]))
@@ -90,7 +97,7 @@ class Kernel(Arithmetic):
     def finish(self):
         """Store a few registers or many: what is not stored is dead, and must go without harm."""
         chosen = [(kind, name) for kind, names in self.variables.items() for name in names]
-        chosen = [*self.latest.items(), *self.rng.sample(chosen, self.rng.choice([0, 2, 10]))]
+        chosen = [(64, "%sum"), *self.latest.items(), *self.rng.sample(chosen, self.rng.choice([0, 2, 9]))]
         for slot, (kind, name) in enumerate(chosen):
             if kind == "pred":
                 kind, name = 32, self.temporary(32, "selp.b32", 1, 0, name)
@@ -106,6 +113,18 @@ class Kernel(Arithmetic):
                 makers += [self.branch, self.loop] * (2 if depth == 0 else 1)
             maker = self.rng.choice(makers)
             maker(depth) if maker in (self.branch, self.loop) else maker()
+            if self.latest and self.rng.random() < self.watchfulness:
+                self.observe()
+
+    def observe(self):
+        """Fold the last result into a checksum, so that a wrong value shows even if it is overwritten."""
+        kind, name = [*self.latest.items()][-1]
+        if kind == "pred":
+            name = self.temporary(64, "selp.b64", 1, 0, name)
+        elif kind != 64:
+            word = self.temporary(32, "mov.b32", name) if kind == "f32" else name
+            name = self.temporary(64, f"cvt.u64.u{32 if kind == 'f32' else kind}", word)
+        self.emit("mad.lo.s64", "%sum", "%sum", 31, name)
 
     def branch(self, depth):
         other, end = self.label(), self.label()
@@ -255,7 +274,8 @@ class Kernel(Arithmetic):
         place = self.temporary(64, "add.s64", place, self.rng.choice([0, 4, 5]))
         self.lines.append(
             f"{{ .param .b64 p; .param .b32 v; .param .b32 r; st.param.b64 [p], {place}; "
-            f"st.param.b32 [v], {self.register(32)}; call (r), swap, (p, v); ld.param.b32 {self.destination(32)}, [r]; }}"
+            f"st.param.b32 [v], {self.register(32)}; call (r), swap, (p, v); "
+            f"ld.param.b32 {self.destination(32)}, [r]; }}"
         )
 
     def atomic(self):
@@ -293,6 +313,11 @@ class Kernel(Arithmetic):
     def exchange(self):
         """Threads pass values round, through shared memory or the rows of `a`. All must get here."""
         other = self.temporary(32, "rem.u32", self.temporary(32, "add.s32", "%rank", 1), "%threads")
+        if self.rng.random() < 0.25:
+            voted = self.register("pred")
+            self.emit("vote.sync.ballot.b32", self.destination(32), voted, -1)
+            shuffled = self.register(32)
+            self.emit("shfl.sync.up.b32", self.destination(32), shuffled, 1, 0, -1)
         if self.rng.random() < 0.5:
             self.declarations.append(f".shared .align 16 .b8 {(tile := self.label())}[64];")
             base = self.temporary(32, "mov.u32", tile)
@@ -320,47 +345,18 @@ def general_kernel(rng, layout):
     return kernel.text()
 
 
-def elementwise_kernel(rng, layout, threads):
-    """As Triton lays it out: thread t takes the elements t, t + n, ... Now and then one is unlike the rest."""
-    kernel, size = Kernel(rng, layout), min(layout.unit, 4)
-    kernel.read_inputs()
-    count, is_masked, modulus = (
-        rng.choice([2, 4, 4, 8]),
-        rng.random() < 0.7,
-        rng.choice([0, 0, 6, 16, "%small"]),
-    )
-    block = kernel.temporary(32, "mad.lo.s32", "%ctaid_y", "%nctaid_x", "%ctaid_x")
-    first = kernel.temporary(32, "mad.lo.s32", block, count * threads, "%tid_x")
-    odd_one, oddity = (
-        rng.randrange(count * 2),
-        rng.choice(["constant", "mask", "thread", "earlier", "source"]),
-    )
-    source, extra = (
-        rng.choice(["table", "out", "a"]),
-        rng.choice([7, 7, "index", "index", "%tid_x", "%ctaid_x", "%edge"]),
-    )
-    stores, result = [], 0
-    for element in range(count):
-        is_odd = element == odd_one
-        index = kernel.temporary(32, "add.s32", first, element * threads)
-        bound = kernel.temporary(32, "add.s32", "%count", 1) if is_odd and oddity == "mask" else "%count"
-        guard = "@" + kernel.temporary("pred", "setp.lt.s32", index, bound) if is_masked else ""
-        addend = (
-            {"constant": 9, "thread": "%tid_x", "earlier": result}.get(oddity, extra) if is_odd else extra
-        )
-        result = kernel.temporary(32, "mov.b32", index if addend == "index" else addend)
-        looked_up = kernel.temporary(32, "rem.u32", index, modulus) if modulus else index
-        for name, at in ((source, index), ("b" if is_odd and oddity == "source" else "table", looked_up)):
-            at = at if name == "out" else kernel.temporary(32, "and.b32", at, 2047)
-            address = kernel.temporary(64, "mad.wide.s32", at, size, kernel.bases[name])
-            kernel.emit(
-                f"ld.global.u{8 * size}",
-                value := kernel.temporary(32, "mov.b32", 0),
-                f"[{address}]",
-                guard=guard,
-            )
-            result = kernel.temporary(32, "mad.lo.s32", result, 3, value)
-        address = kernel.temporary(64, "mad.wide.s32", index, size, kernel.bases["out"])
-        stores.append(f"{guard} st.global.u{8 * size} [{address}], {result};")
-    kernel.lines += [*stores, "ret;"]
-    return kernel.text(f" .reqntid {threads}" if rng.random() < 0.5 else "")
+def arithmetic_kernel(rng, layout):
+    """Long chains on what the launch bounds, each link of which is observed."""
+    kernel = Kernel(rng, layout)
+    kernel.start()
+    kernel.watchfulness = 1
+    for _ in range(rng.randint(10, 40)):
+        if rng.random() < 0.1:
+            kernel.branch(depth=3)
+        elif rng.random() < 0.2:
+            bits = rng.choice([32, 64])
+            kernel.emit(f"mov.b{bits}", kernel.destination(bits), rng.choice(kernel.inputs[bits]))
+        kernel.operation()
+        kernel.observe()
+    kernel.finish()
+    return kernel.text()

@@ -116,5 +116,19 @@ def nearby_launch(rng, layout, launch, keeps_block=False):
     return other
 
 
+def in_one_buffer(rng, layout, launch):
+    """The launch with its tensors anywhere in one buffer, which is free of races for a single thread."""
+    other = copy.deepcopy(launch)
+    other["buffers"] = {"a": launch["buffers"]["a"] | {"shape": [3 * TABLE_BYTES], "align": 256}}
+    for name, at in POINTERS.items():
+        unit = max(8 if name == "out" else layout.unit, rng.choice([1, 16, 16, 16]))
+        offset = rng.choice([0, 0, 0, TABLE_BYTES]) + unit * rng.choice(
+            [0, 0, 1, 2, 3, 4, 8, rng.randrange(300)]
+        )
+        for argument in other["args"][at - 1 : at + 1]:
+            argument |= {"ptr": "a", "offset": offset}
+    return other
+
+
 def shape_rows(launch):
     return [[argument["u64"] for argument in launch["args"][at + 1 : at + 4]] for at in POINTERS.values()]

@@ -13,6 +13,7 @@ from kernelwright.ptx.interpreter.values import Array
 from kernelwright.ptx.launch import Buffer, Launch
 
 _FORMATS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
+_CHUNK = 1 << 14
 _DEFAULT_INTEGERS = (0, 100)
 _DEFAULT_FLOATS = (-1.0, 1.0)
 
@@ -47,8 +48,8 @@ def initial_contents(
         }
 
 
-def _from_floats(buffer: Buffer, values: Array, direction: str = "rn") -> Array:
-    bits = rounding.encode(values.reshape(-1).astype(np.float64), _FORMATS[buffer.dtype], direction)
+def _from_floats(buffer: Buffer, values: Array) -> Array:
+    bits = rounding.encode(values.reshape(-1).astype(np.float64), _FORMATS[buffer.dtype])
     return bits.view(storage_dtype(buffer)).reshape(buffer.shape)
 
 
@@ -76,4 +77,10 @@ def _generated(buffer: Buffer, seed: int) -> Array:
         return np.asarray(random.integers(int(low), int(high), buffer.shape, dtype))
     # Rounded down, so that no value reaches the end of the range.
     low, high = buffer.range or _DEFAULT_FLOATS
-    return _from_floats(buffer, np.asarray(random.uniform(low, high, buffer.shape)), "rm")
+    contents = np.empty(buffer.shape, dtype)
+    for start in range(0, contents.size, _CHUNK):
+        part = contents.reshape(-1)[start : start + _CHUNK]
+        part[:] = rounding.encode(random.uniform(low, high, len(part)), _FORMATS[buffer.dtype], "rm").view(
+            dtype
+        )
+    return contents

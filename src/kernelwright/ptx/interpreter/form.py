@@ -1,5 +1,6 @@
 """One instruction being compiled: its modifiers, and readers and writers of its operands."""
 
+import re
 from collections.abc import Callable, Container, Sequence
 
 import numpy as np
@@ -91,6 +92,10 @@ class Form:
         if isinstance(operand, (Register, Special)):
             array = self._array(operand, type)
             return array.view(dtype)[:: array.itemsize // dtype.itemsize].__getitem__
+        if isinstance(operand, Compound) and (displaced := _displaced(operand)):
+            base, step = self.reader(displaced[0], type), self.reader(displaced[1], type)
+            if type in (*INTEGERS, *BITS):
+                return lambda threads: base(threads) + step(threads)
         if isinstance(operand, Symbol):
             operand = Immediate(self.frame.address(operand, generic=False))
         if not isinstance(operand, (Immediate, Float)):
@@ -125,8 +130,7 @@ class Form:
         return array
 
     def elements(self, operand: Operand, count: int) -> Sequence[Operand]:
-        """The items of a vector, the components of a vector register, or the halves of a `.b128`."""
-        items = operand.items if isinstance(operand, Vector) else _components(operand)
+        items = elements_of(operand)
         if len(items) != count:
             raise Unsupported(f"`{operand}` does not have {count} elements")
         return items
@@ -152,11 +156,22 @@ class Form:
         return widened
 
 
-def _components(operand: Operand) -> Sequence[Operand]:
+def elements_of(operand: Operand) -> Sequence[Operand]:
+    """The items of a vector, the components of a vector register, or the halves of a `.b128`."""
+    if isinstance(operand, Vector):
+        return operand.items
     if not isinstance(operand, Register) or not ("." in operand.type or operand.type == "b128"):
         return (operand,)
     lanes, _, element = ("v2.b64" if operand.type == "b128" else operand.type).partition(".")
     return [Register(f"{operand.name}.{index}", element) for index in range(int(lanes[1:]))]
+
+
+def _displaced(operand: Compound) -> tuple[Register, Immediate] | None:
+    """The parts of `register + 4`."""
+    match operand.parts:
+        case (Register() as register, str() as rest) if re.fullmatch(r"\s*\+\s*-?(0|[1-9]\d{0,18})", rest):
+            return register, Immediate(int(rest.replace("+", "")))
+    return None
 
 
 def _scalar(operand: Operand) -> Operand:
@@ -166,7 +181,7 @@ def _scalar(operand: Operand) -> Operand:
     if isinstance(operand, Compound) and len(operand.parts) == 2:
         register, selector = operand.parts
         if isinstance(register, Register) and "." in register.type and isinstance(selector, str):
-            components = _components(register)
+            components = elements_of(register)
             if _COMPONENTS.get(selector, len(components)) < len(components):
                 return components[_COMPONENTS[selector]]
     return operand

@@ -1,8 +1,9 @@
 """Decodes one function: its signature, then its statements."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import InputError, error
 from kernelwright.core.source import Source
 from kernelwright.ptx.syntax.constants import evaluate_integer
@@ -59,7 +60,8 @@ def decode_function(source: Source, item: Item, module_declares: Callable[[str],
     """`module_declares` is called only if a nested scope declares something."""
     decoder = _Decoder(source, item, module_declares)
     try:
-        return decoder.function()
+        with CollectorPaused():
+            return decoder.function()
     except Malformed as fault:
         raise syntax_error(source, fault, *decoder.place) from None
 
@@ -69,14 +71,22 @@ def _stem(name: str) -> str:
     return name.rstrip("0123456789")
 
 
+def _renamed(body: list[Statement]) -> Iterator[int]:
+    depth = 0
+    for statement in body:
+        if isinstance(statement, Brace):
+            depth += 1 if statement.opens else -1
+        elif depth and SUFFIX in str(statement):
+            yield statement.start
+
+
 class _Decoder:
     def __init__(self, source: Source, item: Item, module_declares: Callable[[str], bool]) -> None:
         self.source = source
         self.item = item
-        self.module_declares = module_declares
         self.text = blank_comments(source.text[item.start : item.end])
         self.place = item.start, item.start  # Of the statement in hand, for errors.
-        self.scopes = Scopes(self._is_shared_name)
+        self.scopes = Scopes(self._is_repeated, module_declares)
         self.declared: dict[int, list[Variable]] = {}  # By the offset of the declaration.
         self.labels: dict[int, list[re.Match[str]]] = {}  # By the offset of the scope's brace.
         self.name_counts: dict[str, int] = {}
@@ -97,7 +107,7 @@ class _Decoder:
         for variable in (*results, *parameters):
             self.scopes.declare(variable)
         body = self._statements(matches)
-        renamed = (s.start for s in body if SUFFIX in str(s)) if self.scopes.renames else ()
+        renamed = _renamed(body) if self.scopes.renames else ()
         listed = signature.start("parameters") if signature["parameters"] else signature.end()
         return Function(
             self.source,
@@ -183,11 +193,11 @@ class _Decoder:
         self.name_counts[name] = self.name_counts.get(name, 0) + 1
         self.stem_counts[_stem(name)] = self.stem_counts.get(_stem(name), 0) + 1
 
-    def _is_shared_name(self, name: str) -> bool:
+    def _is_repeated(self, name: str) -> bool:
         stem = _stem(name)
         if stem in self.range_stems and self.stem_counts[stem] > 1:
             return True
-        return self.name_counts[name] > 1 or self.module_declares(name)
+        return self.name_counts[name] > 1
 
     def _declare_labels(self, scope: int) -> None:
         for match in self.labels[scope]:

@@ -8,7 +8,7 @@ instructions do, compare `instruction[:4]`.
 from typing import NamedTuple
 
 from kernelwright.core.source import Source
-from kernelwright.ptx.syntax.operands import Not, Operand, Register
+from kernelwright.ptx.syntax.operands import Not, Operand, Register, Symbol
 
 TYPE_BITS: dict[str, int] = {
     "pred": 1,
@@ -115,6 +115,12 @@ class Variable(NamedTuple):
         for extent in self.shape:
             size *= extent or 0
         return size
+
+    def operand(self, name: str = "") -> Register | Symbol:
+        """What an instruction names it by. `name` is that of one of a range, or another name for it."""
+        if self.space != "reg":
+            return Symbol(name or self.name)
+        return Register(name or self.name, f"v{self.lanes}.{self.type}" if self.lanes > 1 else self.type)
 
     @property
     def declarator(self) -> str:

@@ -88,9 +88,12 @@ class Module:
     def function(self, name: str) -> Function:
         """The decoded entry or func, whose name must be in `definitions`."""
         if name not in self._functions:
-            item = self.definitions[name]
-            self._functions[name] = decode_function(self.source, item, self._declares)
+            self._functions[name] = self.decode(name)
         return self._functions[name]
+
+    def decode(self, name: str) -> Function:
+        """As `function`, but the module does not keep it: for one pass over all of a large module."""
+        return decode_function(self.source, self.definitions[name], self._declares)
 
     @property
     def variables(self) -> dict[str, Variable]:

@@ -29,40 +29,39 @@ _MAX_INDEX_DIGITS = 10
 
 
 class _Scope:
-    __slots__ = ("names", "ranges")
+    __slots__ = ("decoded", "names", "ranges")
 
     def __init__(self) -> None:
         self.names: dict[str, Register | Symbol] = {}
         self.ranges: dict[str, tuple[Variable, str]] = {}  # `%r<5>` by `%r`, with its new prefix.
+        self.decoded: list[str] = []  # The operands first met in it, which may mean something else outside.
 
     def find(self, name: str) -> Register | Symbol | None:
-        if found := self.names.get(name):
+        found = self.names.get(name)
+        if found or not self.ranges:
             return found
-        first_digit = max(len(name.rstrip(_DIGITS)), len(name) - _MAX_INDEX_DIGITS)
-        for split in range(first_digit, len(name)):
+        split, end = len(name.rstrip(_DIGITS)), len(name)
+        if end - split > _MAX_INDEX_DIGITS:
+            split = end - _MAX_INDEX_DIGITS
+        while split < end:
             if declared := self.ranges.get(name[:split]):
                 variable, prefix = declared
                 index = int(name[split:])
                 if index < (variable.register_count or 0):
-                    return _named(variable, f"{prefix}{index}")
+                    return variable.operand(f"{prefix}{index}")
+            split += 1
         return None
-
-
-def _named(variable: Variable, name: str) -> Register | Symbol:
-    if variable.space != "reg":
-        return Symbol(name)
-    lanes = f"v{variable.lanes}." if variable.lanes > 1 else ""
-    return Register(name, lanes + variable.type)
 
 
 class Scopes:
     """The scopes open at some point of a function, the function's own first."""
 
-    def __init__(self, is_shared_name: Callable[[str], bool]) -> None:
-        """`is_shared_name` says whether more than one scope, or the module, declares a name."""
-        self._is_shared_name = is_shared_name
+    def __init__(self, is_repeated: Callable[[str], bool], module_declares: Callable[[str], bool]) -> None:
+        """`is_repeated` says whether more than one scope of the function declares a name."""
+        self._is_repeated = is_repeated
+        self._module_declares = module_declares
         self._open = [_Scope()]
-        self._known: dict[str, Operand] = {}
+        self._known: dict[str, Operand] = {}  # By text.
         self._depth = 0
         self.renames = 0
 
@@ -72,17 +71,17 @@ class Scopes:
         self._open.append(_Scope())
 
     def close(self) -> None:
-        scope = self._open.pop()
-        if scope.names or scope.ranges:
-            self._known.clear()
+        for text in self._open.pop().decoded:
+            self._known.pop(text, None)
 
     def declare(self, variable: Variable) -> Variable:
         """Bind the name, and return the variable under its unique name."""
         name = self._unique(variable.name)
         if variable.register_count is None:
-            self._open[-1].names[variable.name] = _named(variable, name)
+            self._open[-1].names[variable.name] = variable.operand(name)
         else:
             self._open[-1].ranges[variable.name] = variable, name
+            self._known.clear()
         return variable if name == variable.name else variable._replace(name=name)
 
     def declare_label(self, name: str) -> None:
@@ -91,8 +90,11 @@ class Scopes:
         self._open[-1].names[name] = Symbol(self._unique(name))
 
     def _unique(self, name: str) -> str:
-        self._known.clear()
-        if len(self._open) == 1 or not self._is_shared_name(name):
+        is_nested = len(self._open) > 1
+        hides = is_nested and (self._module_declares(name) or any(scope.find(name) for scope in self._open))
+        if hides or not is_nested:
+            self._known.clear()
+        if not (hides or (is_nested and self._is_repeated(name))):
             return name
         self.renames += 1
         return f"{name}{SUFFIX}{self.renames}_"
@@ -109,16 +111,22 @@ class Scopes:
         if "{" in text or "(" in text:
             return tuple([known.get(item) or self.operand(item) for item in split_list(text)])
         items = text.split(",")
-        if "[" in text and any(("[" in item) != ("]" in item) for item in items):
+        if "[" in text and ("]" not in text or "," in text[text.find("[") : text.rfind("]")]):
             items = split_list(text)
         return tuple([known.get(item) or self.operand(item) for item in items])
 
     def operand(self, text: str) -> Operand:
-        self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise Malformed(f"an operand nests more than {MAX_NESTING} deep", is_limit=True)
-        operand = self._known[text] = self._decode(text.strip())
-        self._depth -= 1
+        scope, stripped = self._open[-1], text.strip()
+        # Most operands are a register of the innermost scope, and many have been met with other spacing.
+        operand = self._known.get(stripped) or scope.find(stripped)
+        if operand is None:
+            self._depth += 1
+            if self._depth > MAX_NESTING:
+                raise Malformed(f"an operand nests more than {MAX_NESTING} deep", is_limit=True)
+            operand = self._decode(stripped)
+            self._depth -= 1
+        self._known[text] = self._known[stripped] = operand
+        scope.decoded += text, stripped
         return operand
 
     def _decode(self, text: str) -> Operand:

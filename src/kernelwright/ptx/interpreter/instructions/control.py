@@ -8,7 +8,7 @@ from kernelwright.ptx.interpreter.form import Form
 from kernelwright.ptx.interpreter.machine import Frame
 from kernelwright.ptx.interpreter.steps import Call, Jump, Leave, Step
 from kernelwright.ptx.interpreter.values import Action, Array, Fault, Threads, Unsupported, dtype_of
-from kernelwright.ptx.syntax import Group, Operand, Register, Symbol, Variable
+from kernelwright.ptx.syntax import Group, Operand, Symbol, Variable
 
 _ASSERTION_HANDLERS = ("__assertfail", "__assert_fail")
 
@@ -70,12 +70,12 @@ def _call(form: Form) -> Step:
                 )
             callee = Form(machine.frame(name, form.frame.depth + 1), form.instruction)
             for argument, parameter in _matched(arguments, callee.frame.function.parameters):
-                _pass(form, argument, callee, _operand(parameter), parameter, group)
+                _pass(form, argument, callee, parameter.operand(), parameter, group)
             yield callee.frame, group
 
     def leave(frame: Frame, numbers: Array) -> None:
         for result, declared in _matched(results, frame.function.results):
-            _pass(Form(frame, form.instruction), _operand(declared), form, result, declared, numbers)
+            _pass(Form(frame, form.instruction), declared.operand(), form, result, declared, numbers)
 
     return Call(enter, leave)
 
@@ -92,10 +92,6 @@ def _matched(given: Sequence[Operand], declared: Sequence[Variable]) -> Iterator
     if len(given) != len(declared):
         raise Unsupported(f"it passes {len(given)} values where the function declares {len(declared)}")
     return zip(given, declared, strict=True)
-
-
-def _operand(variable: Variable) -> Operand:
-    return Register(variable.name, variable.type) if variable.space == "reg" else Symbol(variable.name)
 
 
 def _parameter_rows(form: Form, operand: Operand, declared: Variable) -> Array | None:
@@ -116,16 +112,20 @@ def _pass(
     if origin is not None and destination is not None:
         destination[numbers] = origin[numbers]
         return
-    if declared.shape or declared.lanes > 1 or declared.type == "b128":
-        raise Unsupported(f"`{declared.name}` is passed in a register, but is no scalar")
+    if declared.shape or declared.type == "b128":
+        raise Unsupported(f"`{declared.name}` is too large to be passed in a register")
     if origin is None:
-        values = source.reader(value, declared.type)(numbers)
+        items = source.elements(value, declared.lanes)
+        rows = np.stack(
+            np.broadcast_arrays(*[source.reader(item, declared.type)(numbers) for item in items]), 1
+        )
     else:
-        values = np.ascontiguousarray(origin[numbers]).view(dtype_of(declared.type))[:, 0]
+        rows = np.ascontiguousarray(origin[numbers]).view(dtype_of(declared.type))
     if destination is None:
-        target.writer(place, declared.type)(numbers, values)
+        for item, column in zip(target.elements(place, declared.lanes), rows.T, strict=True):
+            target.writer(item, declared.type)(numbers, column)
     else:
-        destination[numbers] = values.view(np.uint8).reshape(len(values), -1)
+        destination[numbers] = rows.view(np.uint8)
 
 
 def _leave(form: Form) -> Leave:

@@ -5,31 +5,30 @@ from collections.abc import Callable
 import numpy as np
 
 from kernelwright.ptx.interpreter import rounding
-from kernelwright.ptx.interpreter.form import FLOATS, INTEGERS, Form
+from kernelwright.ptx.interpreter.form import FLOATS, INTEGERS, Form, elements_of
 from kernelwright.ptx.interpreter.instructions.floats import decoder, element_of, encoder, lanes_of, packed
 from kernelwright.ptx.interpreter.instructions.integers import saturate
 from kernelwright.ptx.interpreter.memory import WINDOW_SIZE, WINDOWS
 from kernelwright.ptx.interpreter.values import Action, Array, Threads, Unsupported, dtype_of, unsigned
-from kernelwright.ptx.syntax import TYPE_BITS, Symbol, Vector
+from kernelwright.ptx.syntax import TYPE_BITS, Symbol
 
 _INTEGERS = ("u8", "s8", *INTEGERS)
 _FLOATS = (*FLOATS, "tf32", "e4m3x2", "e5m2x2")
+_PARTS = ("b8", "b16", "b32", "b64")
 _TO_WHOLE = tuple(f"{direction}i" for direction in rounding.DIRECTIONS)
 
 
 def _move(form: Form) -> Action:
-    type, lanes = form.need(*TYPE_BITS), form.take("v2", "v4")
+    type, lanes = form.need(*TYPE_BITS), form.take("v2", "v4", "v8")
     destination, source = form.operands(2)
-    counts = [len(operand.items) if isinstance(operand, Vector) else 1 for operand in (destination, source)]
+    counts = [len(elements_of(operand)) for operand in (destination, source)]
     if lanes:
         return _move_parts(form, [int(lanes[1])] * 2, [type, type])
-    if type == "b128":
-        counts = [max(count, 2) for count in counts]
-    if counts == [1, 1]:
+    if counts == [1, 1] and type != "b128":
         write, read = form.writer(destination, type), form.reader(source, type)
         return lambda threads: write(threads, read(threads))
     parts = [f"b{TYPE_BITS[type] // count}" for count in counts]
-    if any(part not in TYPE_BITS for part in parts) or set(counts) - {1, 2, 4}:
+    if any(part not in _PARTS for part in parts) or set(counts) - {1, 2, 4}:
         raise Unsupported(f"a `.{type}` cannot be split into {max(counts)}")
     return _move_parts(form, counts, parts)
 

@@ -89,7 +89,11 @@ def _add(form: Form) -> Action:
 
 
 def _with_carry(form: Form, terms: Callable[..., tuple[Array, Array]], type: str, count: int) -> Action:
-    """`addc`, `subc`, `madc`, and any of the three with `.cc`. After a subtraction the flag is a borrow."""
+    """`addc`, `subc`, `madc`, and any of the three with `.cc`.
+
+    As in ptxas's code, a subtraction adds the complement, so its flag means "no borrow". The ISA document
+    has the opposite, which gives other results only where additions and subtractions share a chain.
+    """
     destination, *sources = form.operands(1 + count)
     write, readers = form.writer(destination, type), [form.reader(source, type) for source in sources]
     flag, reads_flag, writes_flag = form.machine.carry, form.opcode.endswith("c"), form.take("cc")
@@ -97,12 +101,9 @@ def _with_carry(form: Form, terms: Callable[..., tuple[Array, Array]], type: str
 
     def run(threads: Threads) -> None:
         a, b = map(unsigned, terms(*[read(threads) for read in readers]))
-        carry = flag[threads] & reads_flag
-        if subtracts:
-            result, overflows = a - b - carry, (a < b) | ((a == b) & carry)
-        else:
-            result = a + b + carry
-            overflows = (result < a) | ((result == a) & carry)
+        carry = flag[threads] if reads_flag else np.array([subtracts])
+        result = a + (~b if subtracts else b) + carry
+        overflows = (result < a) | ((result == a) & carry)
         write(threads, result)
         if writes_flag:
             flag[threads] = overflows
