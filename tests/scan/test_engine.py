@@ -109,6 +109,7 @@ WRAPPER = "#define WRAP(n) ADD_KERNEL(n)"
         ('"../other/wrap.h"', "top/other/wrap.h", {}),
         ('"top/other/wrap.h"', "top/other/wrap.h", {}),
         ("<lib/wrap.h>", "top/src/deep/include/lib/wrap.h", {}),
+        ('"project/old_name/impl/wrap.h"', "top/src/impl/wrap.h", {}),
         ("<wrap.h>", "elsewhere/wrap.h", {"include": ["elsewhere"]}),
         ('"wrap.cc"', "top/src/wrap.cc", {}),
         ('"wrap.macros"', "top/src/wrap.macros", {}),

@@ -61,6 +61,7 @@ def scan(write):
             "::phi::K",
             "float32",
         ),
+        ("PD_CUSTOM_KERNEL_REGISTER(k, musa, L, phi::K, int64_t)", "musa", "phi::K", "int64"),
         ("PD_REGISTER_BUILTIN_KERNEL (k, CPU, L, phi :: K, std::int8_t)", "CPU", "phi::K", "int8"),
         ("PD_REGISTER_KERNEL_FOR_ALL_DTYPE(k, GPU, L, phi::K<A, B>)", "GPU", "phi::K<A,B>", "ALL_DTYPE"),
         ("PD_REGISTER_GENERAL_KERNEL(k, CPU, L, phi::K<C>, ALL_DTYPE)", "CPU", "phi::K<C>", "ALL_DTYPE"),

@@ -10,8 +10,8 @@ class IncludeResolver:
 
     The search goes as a compiler's would: beside the including file, then in `folders`. It goes
     on with the root; the folders above it, for a name that spells the way down to it, as
-    `paddle/phi/core/x.h` does for the root `paddle/phi/kernels`; and the nearest file of the
-    tree whose path ends in the name.
+    `paddle/phi/core/x.h` does for the root `paddle/phi/kernels`; the nearest file of the tree whose
+    path ends in the name; and a file in a subfolder whose path from the root the name ends in.
     """
 
     def __init__(
@@ -67,7 +67,12 @@ class IncludeResolver:
                 return [path]
         # A bare `<math.h>` is the system's, unless the tree has it in a folder meant for including.
         ending = f"/include/{name}" if include[0] == "<" and "/" not in name else f"/{name}"
-        return [path for path in self._by_base_name.get(name.rpartition("/")[2], ()) if path.endswith(ending)]
+        alike = self._by_base_name.get(name.rpartition("/")[2], ())
+        if found := [path for path in alike if path.endswith(ending)]:
+            return found
+        # The root may be a folder that was copied out of its project, under another name.
+        inside = [(path, path.removeprefix(self._folders[-1])) for path in alike]
+        return [path for path, file in inside if "/" in file and name.endswith(f"/{file}")]
 
 
 def nearest(path: str, candidates: Sequence[str]) -> str:

@@ -32,12 +32,13 @@ def read_signatures(
     profile: Profile | StrPath | None = None,
     define: Iterable[str] = (),
     include: Iterable[StrPath] = (),
-    jobs: int | None = None,
+    jobs: int | None = 1,
     cache: bool = True,
 ) -> SignatureTable:
     """The signatures in a Paddle checkout or kernels folder, less the kernels named in `exclude`.
 
-    The other arguments are those of `read_inventory`. Raises `InputError` if there is no kernel.
+    The other arguments are those of `read_inventory`, but one process is the default, since a build
+    runs this beside other jobs. Raises `InputError` if there is no kernel.
     """
     folder = os.path.join(root, paddle.KERNELS_FOLDER)
     folder = folder if os.path.isdir(folder) else os.fspath(root)

@@ -1,7 +1,7 @@
 """A tree's files: their texts, and which of them include which."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from kernelwright.core.diagnostics import Diagnostic, InputError
@@ -11,7 +11,7 @@ from kernelwright.cxx.includes import IncludeResolver
 from kernelwright.cxx.outline import MacroLine, Outline, skim
 from kernelwright.scan.files import HEADER_ENDINGS, SOURCE_ENDINGS, list_sources, read_text
 from kernelwright.scan.store import Memory, Summary
-from kernelwright.scan.workers import map_in_workers, worker_count
+from kernelwright.scan.workers import Item, Result, map_in_workers, worker_count
 
 _KEPT_CHARACTERS = 64 << 20  # Past this, reading a file again is better than holding it.
 
@@ -21,7 +21,7 @@ class Sources:
 
     def __init__(self, root: str, include: Sequence[str], jobs: int | None) -> None:
         self.root = root
-        self.jobs = jobs
+        self._jobs = jobs
         self._inside = _absolute(root).rstrip("/") + "/"
         self._include = tuple(_absolute(folder).rstrip("/") + "/" for folder in include)
         if os.path.isfile(root):
@@ -50,6 +50,10 @@ class Sources:
     def shown(self, file: str) -> str:
         """The file's name as the user would write it."""
         return file if self.folder in ("", ".") else f"{self.folder.rstrip('/')}/{file}"
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> dict[Item, Result]:
+        """Do a job for each of several files, on as many cores as pays."""
+        return map_in_workers(function, items, worker_count(len(items), len(self.files), self._jobs))
 
     def text(self, path: str) -> str:
         """Raises `InputError`."""
@@ -100,7 +104,7 @@ class Sources:
             for path, stamp in stamps.items()
             if stamp is None or path not in old.summaries or old.summaries[path].stamp != stamp
         ]
-        fresh = map_in_workers(self._summarise, stale, worker_count(len(stale), self.jobs))
+        fresh = self.map(self._summarise, stale)
         new.summaries = {
             path: tuple.__new__(Summary, (stamp, *fresh[path])) if path in fresh else old.summaries[path]
             for path, stamp in stamps.items()

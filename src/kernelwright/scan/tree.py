@@ -12,7 +12,6 @@ from kernelwright.scan.model import Kernel, Signature
 from kernelwright.scan.packing import pack_findings, pack_signatures, unpack_findings, unpack_signatures
 from kernelwright.scan.profiles import Profile
 from kernelwright.scan.sources import Sources
-from kernelwright.scan.workers import map_in_workers, worker_count
 
 if TYPE_CHECKING:
     from kernelwright.cxx.preprocessor import Preprocessor
@@ -48,7 +47,7 @@ class Tree:
             ]
         if unread := [path for path in paths if path not in known]:
             sources.changed = bool(self._reader)  # Made before any fork, so that it is made once.
-            results = map_in_workers(self._read, unread, worker_count(len(unread), sources.jobs))
+            results = sources.map(self._read, unread)
             known |= {path: data for path, (data, _) in results.items()}
             sources.memory.followers |= {path for path, (_, follows) in results.items() if follows}
         for path in paths:
@@ -77,7 +76,7 @@ class Tree:
         ]
         if unread:
             sources.changed = bool(self._reader)
-            results = map_in_workers(self._declare, unread, worker_count(len(unread), sources.jobs))
+            results = sources.map(self._declare, unread)
             for (file, _), (found, follows) in results.items():
                 known.setdefault(sources.path(file), {}).update(found)
                 if follows:

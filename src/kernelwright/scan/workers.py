@@ -12,20 +12,21 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# With fewer files than this for each, further processes cost more than they save.
-FILES_PER_WORKER = 2500
+# Each process adds about a sixth of Paddle's scan in CPU time, so it must have this much to do.
+_TREE_FILES_PER_WORKER = 1000
+_ITEMS_PER_WORKER = 200
 _RUN = 32  # Neighbours share headers, so they go to the same worker.
 
 
-def worker_count(items: int, jobs: int | None) -> int:
-    """How many processes should share `items` files."""
+def worker_count(items: int, tree_size: int, jobs: int | None) -> int:
+    """How many processes should share `items` of a tree's files."""
     threading = sys.modules.get("threading")
     if not hasattr(os, "fork") or (threading and threading.active_count() > 1):
         return 1  # A fork copies other threads' locks, but not the threads that would release them.
     if jobs is not None:
         return max(1, min(jobs, items // _RUN))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, items // FILES_PER_WORKER))
+    return max(1, min(cores, tree_size // _TREE_FILES_PER_WORKER, items // _ITEMS_PER_WORKER))
 
 
 def map_in_workers(

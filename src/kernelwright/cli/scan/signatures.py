@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     text = "leave out the kernels of these names"
     parser.add_argument("--exclude", action="extend", type=comma_list, default=[], metavar="NAME", help=text)
     add_build_selection(parser)
+    parser.set_defaults(jobs=1)  # A build already runs its rules in parallel.
     add_output(parser, "the CSV")
 
 
