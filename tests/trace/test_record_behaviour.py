@@ -11,6 +11,7 @@ import pytest
 from support.lab import PROGRAMS
 
 from kernelwright import trace
+from kernelwright.trace.tracer import build
 from kernelwright.trace.tracer.build import SOURCES
 
 
@@ -42,6 +43,19 @@ def test_after_a_fatal_signal_the_last_call_is_unfinished(lab, number):
         ("lab_add", 40_000, 0),
         ("lab_raise", 1, 1),
     ]
+
+
+def test_a_kill_at_any_moment_loses_no_call_and_repeats_none(native):
+    for calls in range(1, 100_000, 8000):
+        run = native.record("client", "killed", calls)
+        assert run.counts()["lab_add"] - int(run.out) in (0, 1)
+
+
+def test_time_without_a_steady_counter(native, monkeypatch):
+    monkeypatch.setattr(build, "_has_steady_counter", lambda: False)
+    recording = trace.open_recording(native.record("client", "sleep", 20).path, only="lab_sleep")
+    assert recording.tick == pytest.approx(1, rel=0.01)
+    assert trace.report(recording).functions[0].total_ns > 19.8e6
 
 
 def test_nesting_follows_tail_calls_and_callbacks(lab):

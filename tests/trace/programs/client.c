@@ -85,7 +85,10 @@ int first_version(const char *, int, int, int, int, int, int, int, int, int);
 __asm__(".symver first_version,lab_versioned@LAB_1");
 int (*const add_in_data)(int, int) = lab_add;
 
-SCENE(versions) { CHECK(first_version("old", 2, 3, 4, 5, 6, 7, 8, 9, 10) == 19 && lab_versioned("new") == 3); }
+SCENE(versions) {
+  CHECK(first_version("old", 2, 3, 4, 5, 6, 7, 8, 9, 10) == 19 && lab_versioned("new") == 3);
+}
+
 SCENE(indirect) { CHECK(lab_chosen(2) == 6 && ((int (*)(int))dlsym(RTLD_DEFAULT, "lab_chosen"))(3) == 9); }
 
 SCENE(addresses) {
@@ -125,13 +128,24 @@ static void run_threads(int count, long calls) {
   pthread_attr_init(&small), pthread_attr_setstacksize(&small, 256 << 10);
   pthread_barrier_init(&barrier, NULL, count);
   if (!key) pthread_key_create(&key, NULL), pthread_key_create(&key, add_at_thread_exit);
-  for (int each = 0; each < count; each++) CHECK(!pthread_create(threads + each, &small, work, (void *)calls));
+  for (int each = 0; each < count; each++)
+    CHECK(!pthread_create(threads + each, &small, work, (void *)calls));
   for (int each = 0; each < count; each++) pthread_join(threads[each], NULL);
 }
 
 SCENE(threads) { run_threads(4, 49999); }
 SCENE(crowd) { run_threads(2000, 2); }
 SCENE(relay) { for (int round = 0; round < 1000; round++) run_threads(3, 2); }
+
+/* The parent kills the child wherever it is, and prints how many of its calls had returned. */
+SCENE(killed) {
+  volatile int *returned = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  pid_t child = fork();
+  while (!child) *returned = lab_add(*returned, 1);
+  while (*returned < atoi(scene_argument)) usleep(50);
+  kill(child, SIGKILL), waitpid(child, NULL, 0);
+  printf("%d\n", *returned);
+}
 
 static int fork_inside(int unused) { return fork(); }
 
