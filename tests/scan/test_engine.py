@@ -52,6 +52,7 @@ def scan(write):
         ("#ifndef MAIN_H\n#define MAIN_H\nADD_KERNEL(a)\n#endif", ["a"]),
         ("#define HAS defined(G)\n#if HAS\nADD_KERNEL(a)\n#endif", [("a", "defined(G)")]),
         ("#ifdef A\n#elifdef B\nADD_KERNEL(a)\n#endif", [("a", "!defined(A) && defined(B)")]),
+        ("#if A\nADD_KERNEL(a,\n#endif\n#if !A\nADD_KERNEL(b,\n#endif\nc)", [("a c", "A"), ("b c", "!A")]),
         ("#define ADD_KERNEL(n) gone\nMY_ADD_KERNEL(x) ADD_KERNEL_2(y) ADD_KERNEL(a)", ["a"]),
         ("#if 0\n#if (\nADD_KERNEL(\n#endif\n#endif\nADD_KERNEL(a)", ["a"]),
         ("// \\\nADD_KERNEL(x)\n/* \n#if 0 */ ADD_KERNEL(a) // ADD_KERNEL(y)", ["a"]),

@@ -172,7 +172,8 @@ _FILES = [
 def test_no_sequence_of_edits_makes_the_cache_stale(write, work, monkeypatch, seed):
     monkeypatch.setattr("kernelwright.core.stamps._FINE_CLOCK_TICK", -(10**9))
     rng = random.Random(seed)
-    (work / "top/src").mkdir(parents=True)
+    (work / "top/src/sub").mkdir(parents=True)
+    options = {"include": ["top/src/sub"] * (seed % 2)}
     for step in range(300):
         name = rng.choice(_FILES)
         if rng.random() < 0.1:
@@ -180,4 +181,4 @@ def test_no_sequence_of_edits_makes_the_cache_stale(write, work, monkeypatch, se
         else:
             path = write(f"top/{name}", rng.choice(_SOURCES if name.endswith(".cc") else _HEADERS))
             os.utime(path, (step, step))  # Stands in for a clock that has moved on.
-        assert read_inventory("top/src") == read_inventory("top/src", cache=False), step
+        assert read_inventory("top/src", **options) == read_inventory("top/src", cache=False, **options), step

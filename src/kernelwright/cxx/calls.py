@@ -137,11 +137,16 @@ class CallFinder:
         self.wanted = wanted
         self.templates = templates
         self.span = span
-        self.done = 0  # Everything before this offset has been read.
+        self.done = 0  # Where the last call that was read ends.
+        self._done_for = NEVER  # The builds that compile it.
 
     @cached_property
     def heads(self) -> list[Head]:
         return heads(self.source.outline)
+
+    def has_read(self, offset: int) -> bool:
+        """Whether `offset` is in the last call. Another `#if` branch may start one that shares its end."""
+        return offset < self.done and self.source.condition_at(offset).overlaps(self._done_for)
 
     def outermost(self, offset: int, name: str) -> tuple[int, str]:
         """The macro call that has the name at `offset` in its arguments, or else that name itself."""
@@ -168,6 +173,7 @@ class CallFinder:
         condition = source.condition_at(start)
         if condition is NEVER:
             return []
+        self._done_for = condition
         plain = name in self.wanted and _PLAIN_ARGUMENTS.match(source.outline.text, start + len(name))
         if plain and not source.may_hold_macro(plain[1]):
             self.done = plain.end()
@@ -179,23 +185,12 @@ class CallFinder:
             return source.expand(call.text, start, builds), call.end
 
         found = variants(condition, expanded)
-        # A later branch of an `#if` may hold a call of its own that shares this one's end.
         self.done = min(end for _, end in found)
-        if (following := source.outline.directives_before(start)) < len(source.outline.directives):
-            self.done = self._end_of_branch(start, following, self.done)
         return [
             Call(self, called, arguments, builds, start, end, after)
             for (text, end), builds in found.items()
             for called, arguments, after in self._calls_in(text)
         ]
-
-    def _end_of_branch(self, start: int, following: int, end: int) -> int:
-        outline = self.source.outline
-        branch = outline.branch_at(start)
-        for directive in outline.directives[following : outline.directives_before(end)]:
-            if branch and directive.branch and directive.branch.previous is branch:
-                return directive.start
-        return end
 
     def _extent(self, start: int, name: str, builds: Builds) -> Extent:
         """The name with its arguments. A macro may expand to the name of another, so all lists count."""

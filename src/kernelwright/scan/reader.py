@@ -162,10 +162,11 @@ class _FileReader:
     def _read_calls(self, uses: list[tuple[int, str]]) -> None:
         finder = CallFinder(self.source, self.file, self.reader.calls, self.reader.templates, self.span)
         for offset, name in uses:
-            if offset >= finder.done:
-                self._attempt(offset, self._read_use, finder, offset, name)
+            self._attempt(offset, self._read_use, finder, offset, name)
 
     def _read_use(self, finder: CallFinder, offset: int, name: str) -> Iterator[Finding]:
+        if finder.has_read(offset):
+            return
         if name not in self.reader.calls:
             if self.source.condition_at(offset) is NEVER:
                 return

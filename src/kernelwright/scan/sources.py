@@ -123,22 +123,29 @@ class Sources:
         """With the headers' macros as they were, a result depends on its own file, and that of a file
         that followed a macro into a header depends on everything that the file includes too."""
         new = self.memory
-        gone = set(stale)
-        if old.summaries.keys() != new.summaries.keys() or not gone <= {*new.files}:
-            gone |= old.followers | (
-                old.summaries.keys() - new.summaries.keys()
-            )  # An include may mean another file.
+        gone = set(stale) | (old.summaries.keys() - new.summaries.keys())
+        if old.files != new.files or not set(stale).issubset(new.files):
+            # A file came or went, so an include may now mean another.
+            gone |= old.followers | (set(old.files) - set(new.files))
         elif touched := gone & (new.headers.keys() | old.headers.keys()):
-            while (
-                further := {path for path, paths in new.headers.items() if not touched.isdisjoint(paths)}
-                - touched
-            ):
-                touched |= further
-            gone |= {path for path in old.followers if not touched.isdisjoint(self.included_paths(path))}
+            reached = self._with_includers(touched)
+            gone |= {
+                path for path in old.followers - gone if not reached.isdisjoint(self.included_paths(path))
+            }
         new.findings, new.declarations, new.followers = old.findings, old.declarations, old.followers - gone
         for path in gone:
             new.findings.pop(path, None)
             new.declarations.pop(path, None)
+
+    def _with_includers(self, paths: set[str]) -> set[str]:
+        """`paths`, and every header that includes one, directly or not."""
+        found: set[str] = set()
+        while paths:
+            found |= paths
+            paths = {
+                path for path, included in self.memory.headers.items() if not paths.isdisjoint(included)
+            } - found
+        return found
 
     def _summarise(self, path: str) -> tuple[str, list[MacroLine]]:
         """A `Summary` without its stamp."""
