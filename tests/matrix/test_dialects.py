@@ -60,6 +60,13 @@ def test_grouped_case_is_one_record_of_several_shapes():
     assert table(records, "M", "K", "lda", "stride_a")[-1] == ((1, 4), (3, 6), (1, 4), (3, 24))
 
 
+def test_suites_from_before_shapes_and_orders_expand_as_they_did(write):
+    grouped = blas_records(write, "{grouped_gemm: 1, M: [1, 2]}", dialect="hipblaslt")
+    assert grouped.values("M") == [1, 2]
+    suite = write("old.yaml", BLAS.replace("orderA: C, ", "") + "Tests: [{}]")
+    assert table(matrix.expand(suite, dialect="hipsparselt"), *STRIDES) == [(3, 7, 21, 35)]
+
+
 def test_hipblas_v2_takes_the_other_enum_values(write):
     arrays = [
         blas_records(write, "{a_type: half}", dialect="hipblas", hipblas_v2=v2).to_numpy() for v2 in (0, 1)

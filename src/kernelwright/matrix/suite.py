@@ -79,6 +79,8 @@ def read_suite(path: StrPath, options: SuiteOptions) -> Suite:
         warnings += _misspelt_sections(mapping)
         if layout is None and mapping.get("Arguments"):
             layout = layouts.of(mapping)
+    if layout and dialect.groups and not _holds_shapes(layout, dialect.groups.keys):
+        dialect = dialect._replace(groups=None)
     if not documents:
         warnings.append(warning("no-tests", "this suite has no tests", start))
     matrices_dir = os.fspath(options.get("matrices_dir") or os.curdir)
@@ -90,6 +92,11 @@ def read_suite(path: StrPath, options: SuiteOptions) -> Suite:
 def include_folders(options: SuiteOptions) -> list[str]:
     folders = options.get("include", ())
     return [os.fspath(each) for each in ([folders] if isinstance(folders, str | os.PathLike) else folders)]
+
+
+def _holds_shapes(layout: Layout, keys: Iterable[str]) -> bool:
+    """Earlier hipBLASLt releases have `grouped_gemm` but one size in a record, and expand as usual."""
+    return any(layout.fields[key].length for key in keys if key in layout.fields)
 
 
 def _as_mapping(document: Any, span: Span) -> Map:

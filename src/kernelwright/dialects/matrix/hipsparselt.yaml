@@ -20,9 +20,12 @@ rules:
       - if: batch_count > 0
         then:
           # The fork picks B's stride by the order of A, and with its branches swapped.
-          - if: upper(orderA) == 'R'
-            then: stride_a ?= lda * (K if upper(transA) == 'T' else M)
-            else: stride_b ?= ldb * (N if upper(transB) == 'T' else K)
+          # Its releases without orders do not.
+          - first:
+              - if: upper(orderA) == 'R'
+                then: stride_a ?= lda * (K if upper(transA) == 'T' else M)
+              - if: has(orderA)
+                then: stride_b ?= ldb * (N if upper(transB) == 'T' else K)
           - if: upper(orderC) == 'R'
             then: stride_c ?= ldc * M
           - if: upper(orderD) == 'R'
