@@ -128,12 +128,15 @@ def test_committed_markdown_goes_stale_only_when_support_changes(listed, write, 
     assert cli(*command, "--check").status == 1
 
 
-def test_a_tree_without_kernels_does_not_replace_an_output(write, cli):
-    write("docs/empty.cc", "")
+@pytest.mark.parametrize(
+    ("text", "code"), [("", "no-kernels"), (TREE + "PD_REGISTER_KERNEL(", "syntax-error")]
+)
+def test_a_faulty_or_empty_tree_does_not_replace_an_output(write, cli, text, code):
+    write("src/k.cu", text)
     output = write("KERNELS.md", "earlier")
-    result = cli("scan", "list", "docs", "--format", "markdown", "-o", output)
+    result = cli("scan", "list", "src", "--format", "markdown", "-o", output)
     assert (result.status, output.read_text()) == (1, "earlier")
-    assert "no-kernels" in result.err
+    assert code in result.err
 
 
 @pytest.mark.parametrize("form", ["table", "json", "csv", "markdown", "html"])

@@ -115,10 +115,13 @@ def test_lists_that_refer_to_each_other_end(write):
     )
     write("deep.cc", f"using L0 = TypeList<float>;\n{doubling}{kernel_with('L25')}")
     write("loop.cc", f"using A = B; using B = A;\n{kernel_with('A')}")
+    body = "() {" * 3000
+    write("self.cc", f"const std::vector<MLDataType>& All() {{ All{body}\n{kernel_with('All()')}")
     inventory = read_inventory(".")
     assert [kernel.dtypes for kernel in inventory.kernels] == [("float32",)]
     assert [(fault.code, fault.span.file) for fault in inventory.diagnostics] == [
-        ("limit-exceeded", "loop.cc")
+        ("limit-exceeded", "loop.cc"),
+        ("limit-exceeded", "self.cc"),
     ]
 
 

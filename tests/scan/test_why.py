@@ -149,6 +149,11 @@ def test_a_name_in_several_namespaces(write, cli):
     assert "may be any of a::f, b::f" in cli("scan", "why", ".", "f").err
 
 
+def test_a_registration_is_not_the_whole_answer_on_xpu(write):
+    write("k.cc", declaration() + paddle("a", "XPU", "float"))
+    assert "op_list" in verdict(Question("a", "float32"))[1][-1][1]
+
+
 def test_pytorch_keys(write):
     write(
         "k.cc",

@@ -28,7 +28,7 @@ def select_dialects(wanted: Iterable[StrPath | Dialect] | None = None) -> list[D
 
 
 def _named(name: str) -> Dialect:
-    if name.endswith(".toml"):
+    if name.lower().endswith(".toml"):
         from kernelwright.scan.frameworks.custom import read_dialect
 
         return read_dialect(name)

@@ -112,10 +112,10 @@ class TypeLists:
         self._homes: dict[tuple[str, str], str | None] = {}
         self._done: dict[tuple[str, str, object], list[str]] = {}
 
-    def resolve(self, terms: Iterable[str], file: str, builds: Builds, depth: int = 0) -> tuple[str, ...]:
+    def resolve(
+        self, terms: Iterable[str], file: str, builds: Builds, path: tuple[tuple[str, str], ...] = ()
+    ) -> tuple[str, ...]:
         """A reference that leads nowhere stays, without its mark. Raises `SourceError`."""
-        if depth > MAX_NESTING:
-            raise LimitError(f"type lists refer to each other more than {MAX_NESTING} deep")
         types: list[str] = []
         for term in terms:
             before, mark, rest = term.partition(REFERENCE)
@@ -125,8 +125,12 @@ class TypeLists:
                 continue
             # Lists that each name the one before twice would otherwise take exponential time.
             if (found := self._done.get((name, file, builds.condition))) is None:
+                if (name, file) in path or len(path) == MAX_NESTING:
+                    raise LimitError(
+                        f"the type list `{name}` holds itself, or lies over {MAX_NESTING} lists deep"
+                    )
                 home, inner = self._follow(name, file, builds)
-                found = list(self.resolve(inner, home, builds, depth + 1)) or [name]
+                found = list(self.resolve(inner, home, builds, (*path, (name, file)))) or [name]
                 self._done[name, file, builds.condition] = found
             types += [before + each + rest[len(name) :] for each in found]
         return tuple(dict.fromkeys(types))

@@ -182,6 +182,10 @@ class _Inquiry(NamedTuple):
         if present and (self.chosen or anywhere is ALWAYS):
             status, says = "registered", f"is registered{self._for_which(present)}"
             notes = [*self._registered(present), *self._unlisted(defined)]
+            if (asked.dialect, backend) == ("paddle", "XPU"):
+                notes.append(
+                    Related("the chip's table in `xpu*_op_list.cc` must have it too, and is not read", None)
+                )
         elif anywhere is not NEVER and self.chosen:
             status, says = "hidden", "is not in this build" + (when and f"; it needs `{when}`")
             notes = [*self._hidden(defined), *self._change(backend, ALWAYS)]
