@@ -18,17 +18,19 @@ from kernelwright.cxx.lexer import (
 )
 from kernelwright.cxx.outline import ALTERNATIVES, OPENERS, Outline
 
-_BODY_DEPTH = 6  # Bodies that nest deeper, or hold a directive, are entered brace by brace.
+_BODY_DEPTH = 6  # Bodies that nest deeper, or hold something unusual, are entered brace by brace.
+
+# ASCII other than quotes, `#`, `/` and braces; then also other than `;`. Negated classes are slower.
+_BODY_CODE = r"[\t\n\r !$-&(-.0-z|~]++"
+_HEAD_CODE = r"[\t\n\r !$-&(-.0-:<-z|~]++"
+_USUAL = SIMPLE_COMMENT, SIMPLE_STRING, r"/(?![/*])", r"/\*[^*]*+\*/", r"\#pragma[\w ]*+\n"
+_BLANK = any_number_of(r"\s++", SIMPLE_COMMENT, SIMPLE_INCLUDE)
 
 
-def _skipping(code: str, *more: str) -> str:
-    return any_number_of(rf"[\t\n\r !$-&(-.0-{code}]++", SIMPLE_COMMENT, SIMPLE_STRING, "/(?![/*])", *more)
-
-
-def _marks(code: str, stops: str, *more: str) -> re.Pattern[str]:
-    """Crosses `code` and `more`, then takes one of `stops`, a directive, or whatever else was in the way."""
+def _marks(stops: str, *crossed: str) -> re.Pattern[str]:
+    """Crosses what it can, then takes one of `stops`, a directive, or whatever else was in the way."""
     return re.compile(
-        rf"(?P<blank>{_BLANK}){_skipping(code, SIMPLE_INCLUDE, *more)}"
+        rf"(?P<blank>{_BLANK}){any_number_of(*crossed, *_USUAL, SIMPLE_INCLUDE)}"
         rf"(?:(?P<mark>[{stops}]|\#{DIRECTIVE_REST})|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|.|)",
         re.DOTALL,
     )
@@ -38,12 +40,11 @@ def _marks(code: str, stops: str, *more: str) -> re.Pattern[str]:
 def _next_brace() -> re.Pattern[str]:
     block = "(?!)"
     for _ in range(_BODY_DEPTH):
-        block = rf"\{{{_skipping('z|~', block)}\}}"
-    return _marks("z|~", "{}", block)
+        block = rf"\{{{any_number_of(_BODY_CODE, block, *_USUAL)}\}}"
+    return _marks("{}", _BODY_CODE, block)
 
 
-_BLANK = any_number_of(r"\s++", SIMPLE_COMMENT, SIMPLE_INCLUDE)
-_NEXT_MARK = _marks(":<-z|~", "{};")
+_NEXT_MARK = _marks("{};", _HEAD_CODE)
 _NAMESPACE = re.compile(r'(?:(\binline\s+)?\bnamespace\b([\w\s:]*)|\bextern\s*"C\+*"\s*)\Z')
 
 
