@@ -197,6 +197,21 @@ def test_deep_nesting_meets_a_limit(body):
         entry(body)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".entry k() {" + "word " * 300_000 + "}",
+        ".entry k() { @" + " " * 1_000_000 + "? }",
+        ".entry" + " " * 1_000_000 + "{}",
+        ".entry k() " + ".pragma " * 200_000,
+    ],
+    ids=["no semicolon", "no guard", "no name", "no body"],
+)
+def test_long_faulty_text_is_refused_without_being_rescanned(text):
+    with pytest.raises(InputError, match="syntax-error"):
+        parse_module(HEADER + text).entry()
+
+
 def test_files_as_windows_saves_them_give_the_same_statements(write):
     text = (DATA / "syntax/everything.ptx").read_text()
     saved = b"\xef\xbb\xbf// caf\xe9\r\n" + text.replace("\n", "\r\n").encode()

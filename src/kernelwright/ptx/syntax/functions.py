@@ -31,7 +31,7 @@ from kernelwright.ptx.syntax.tokens import (
 )
 
 SIGNATURE = re.compile(
-    r"\.(?:entry|func)\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*+\)\s*)?"
+    r"\.(?:entry|func)\s*+(?:\.attribute\s*\((?:[^()]|\([^()]*\))*+\)\s*+)?"
     rf"(?P<results>\([^()]*\))?\s*(?P<name>{NAME})(?:\s*(?P<parameters>\([^()]*\)))?"
 )
 _TUNING = re.compile(rf"\s*(\.(\w+)\s*((?:(?:\d\w*|{STRING})(?:\s*,\s*)?)*+)(?:\s*;)?)")
@@ -39,12 +39,12 @@ _POSITION = r"\s+\d+\s+\d+\s+\d+"
 _STATEMENT = re.compile(
     rf"\s*+(?:(?P<label>{NAME})\s*:(?!:)"
     r"(?:\s*\.(?P<table>branchtargets|calltargets|callprototype)(?P<entries>[^;]*+);)?"
-    r"|(?P<instruction>(?:@\s*(?P<guard>!?\s*[\w$%]++)\s*)?"
+    r"|(?P<instruction>(?:@\s*+(?P<guard>!?\s*+[\w$%]++)\s*)?"
     r"(?P<mnemonic>[a-z_]\w*+(?:\s*\.\w[\w:]*+)*+)(?P<operands>[^;]*+);)"
     rf"|(?P<line>\.loc{_POSITION}(?:\s*,\s*(?:inlined_at{_POSITION}|\w+\s+[\w$.]+(?:\s*\+\s*\d+)?))*"
     rf"|\.file\s+{FILE_ARGUMENTS}|\.target\s+\w+(?:\s*,\s*\w+)*)"
     rf'|(?P<directive>\.\w(?:[^;"]++|{STRING})*+;)'
-    r"|(?P<brace>[{}])|(?:\#[ \t]*(?:line[ \t]+)?\d|@@DWARF)[^\n]*+|;|\Z|(?P<fault>\S))",
+    r"|(?P<brace>[{}])|(?:\#[ \t]*(?:line[ \t]+)?\d|@@DWARF)[^\n]*+|;|\Z|(?P<fault>\S)(?s:.*))",
     re.ASCII,
 )
 

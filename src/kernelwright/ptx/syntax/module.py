@@ -35,7 +35,7 @@ _ARGUMENTS = {
     "file": FILE_ARGUMENTS,
 }
 _UP_TO_BRACE = re.compile(rf'(?:[^{{}}/"]++|{COMMENT}|{STRING}|/(?!\*)|\{{[^{{}}/"]*+\}})*+')
-_UP_TO_END = re.compile(rf'(?:[^{{;/".]++|\.pragma[^;]*+;|\.|{COMMENT}|{STRING}|/(?!\*))*+')
+_UP_TO_END = re.compile(rf'(?:[^{{;/".]++|\.pragma(?:[\s,]++|{STRING})++;|\.|{COMMENT}|{STRING}|/(?!\*))*+')
 _UP_TO_SEMICOLON = re.compile(rf'(?:[^;/"]++|{COMMENT}|{STRING}|/(?!\*))*+')
 
 
