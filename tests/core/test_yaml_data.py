@@ -84,3 +84,8 @@ def test_repeated_text_is_read_once():
     ((first, _), (second, _)), warnings = load_data(Source("a.yaml", text), bounds)
     assert first["sizes"] is second["sizes"]
     assert [each.span.line for each in warnings] == [4]
+
+
+def test_key_too_far_from_its_colon_is_refused_as_yaml_says():
+    with pytest.raises(InputError, match="syntax-error"):
+        load("{a" + " " * 2000 + ": 1}")

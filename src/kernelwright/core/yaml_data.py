@@ -24,7 +24,7 @@ _EXCERPT = "^: &kernelwright-excerpt ^"
 # libyaml lets a line start with a tab after a placeholder, but not after what that stands for.
 _NO_TAB_FOLLOWS = r"(?![ \r\n]*+\t)"
 _ONE_LINE_MAPPING = re.compile(r"""\{[-+A-Za-z0-9_.,:'" *?]{4,}+\}""" + _NO_TAB_FOLLOWS)
-_SIMPLE_PAIR = re.compile(r""" *(\w{1,99}) *: +(?:([-+]?[\w.]+(?:[-+]\d+)?)|'([^']*)'|"([^"]*)") *""")
+_SIMPLE_PAIR = re.compile(r""" *(\w{1,99}) {0,99}: +(?:([-+]?[\w.]+(?:[-+]\d+)?)|'([^']*)'|"([^"]*)") *""")
 
 
 class Map(dict[str, Any]):
