@@ -90,7 +90,7 @@ def main():
             trial = minimise(trial, kind, kind.startswith("ptxas"))
             (folder := options.finds / str(seed)).mkdir(parents=True, exist_ok=True)
             (folder / "kernel.ptx").write_text(trial.text)
-            (folder / "message.txt").write_text(str(run(trial, assembles)[1]))
+            (folder / "message.txt").write_text(f"{trial.settings}\n{run(trial, assembles)[1]}")
             for number, launch in enumerate((trial.launch, *trial.others)):
                 (folder / f"launch{number or ''}.json").write_text(json.dumps(launch))
         seed += 1

@@ -143,7 +143,7 @@ class Kernel(Arithmetic):
         head, again, end = self.label(), self.label(), self.label()
         step = rng.choice([1, 1, 1, 2, 4, 4, 3, -1, -4])
         turns = rng.choice(
-            [1, 2, 3, 4, 4, 8] + (["%small", "%small", 70, "thread"] if depth == 0 else ["thread"])
+            [1, 2, 3, 4, 4, 8] + (["%small", "%small", 70, 24, 36, "thread"] if depth == 0 else ["thread"])
         )
         if turns == "thread":
             turns = self.temporary(32, "add.s32", self.temporary(32, "and.b32", self.register(32), 3), 1)

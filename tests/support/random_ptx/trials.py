@@ -12,6 +12,7 @@ from kernelwright import ptx
 from kernelwright.core.diagnostics import InputError
 from kernelwright.ptx.launch import Pointer, fields
 from kernelwright.ptx.launch_file import parse_launch
+from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES
 from support.random_ptx import launches
 from support.random_ptx.elementwise import Elementwise
 from support.random_ptx.kernels import arithmetic_kernel, general_kernel
@@ -23,6 +24,7 @@ class Trial(NamedTuple):
     launch: dict
     others: list  # Launches that the guarded kernel was not made for.
     extra: str  # Which other way to specialise it is tried, beside baked and guarded.
+    settings: dict  # For those two.
 
 
 class Form(NamedTuple):
@@ -50,7 +52,9 @@ def random_trial(rng):
         launch = others.pop() if rng.random() < 0.3 else launch
     else:
         others = [launches.nearby_launch(rng, layout, launch, ".reqntid" in text) for _ in range(2)]
-    return Trial(text, launch, others, rng.choice(["replaced", "replaced", "dynamic", "options", "run time"]))
+    extra = rng.choice(["replaced", "replaced", "dynamic", "options", "run time"])
+    tuned = [{"unroll_budget": rng.choice([0, 30, 100])}, {"disable": [rng.choice(sorted(OPTIONAL_PASSES))]}]
+    return Trial(text, launch, others, extra, rng.choice([{}, {}, {}, *tuned]))
 
 
 def is_valid(module, launch):
@@ -64,9 +68,9 @@ def is_valid(module, launch):
 def specialised_forms(module, trial):
     launch = trial.launch
     valid = [launch, *(other for other in trial.others if is_valid(module, other))]
-    baked = ptx.specialize(module, launch, bake=True)
+    baked = ptx.specialize(module, launch, bake=True, **trial.settings)
     yield Form("baked", baked.text, baked.params, [launch])
-    yield Form("guarded", ptx.specialize(module, launch).text, None, valid)
+    yield Form("guarded", ptx.specialize(module, launch, **trial.settings).text, None, valid)
     pointers = [launch["args"][at] for at in POINTERS.values()]
     is_aligned = all(
         (launch["buffers"][item["ptr"]]["align"] | item["offset"]) % 16 == 0 for item in pointers
