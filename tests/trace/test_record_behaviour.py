@@ -58,6 +58,11 @@ def test_time_without_a_steady_counter(native, monkeypatch):
     assert trace.report(recording).functions[0].total_ns > 19.8e6
 
 
+def test_blocks_that_bypass_the_page_cache(native, monkeypatch):
+    monkeypatch.setattr(build, "_FLAGS", [*build._FLAGS, "-DSLOW_NANOSECONDS_PER_KIB=0"])
+    assert [call.result for call in native.record("client", "adds", 90_000).calls()] == [*range(1, 90_001)]
+
+
 def test_nesting_follows_tail_calls_and_callbacks(lab):
     found = [(call.function, call.depth) for call in lab.record("client", "nested").calls()]
     assert found == [

@@ -13,6 +13,9 @@
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
+#ifndef RWF_DONTCACHE
+#define RWF_DONTCACHE 0x80
+#endif
 
 struct kw_store kw_store;
 
@@ -73,7 +76,7 @@ void kw_stamp(struct kw_block *head) {
   /* The quickest of a few readings is the one that was not interrupted. */
   uint64_t quickest = UINT64_MAX;
   for (int attempt = 0; attempt < 3; attempt++) {
-    uint64_t before = kw_ticks(), nanoseconds = kw_nanoseconds(), span = kw_ticks() - before;
+    uint64_t before = kw_ticks(), nanoseconds = kw_nanoseconds(CLOCK_MONOTONIC), span = kw_ticks() - before;
     if (span >= quickest) continue;
     quickest = span;
     head->ticks = before + span / 2;
@@ -109,10 +112,14 @@ static long begin_block(size_t size, size_t alignment, uint64_t *offset) {
   return file;
 }
 
-static bool write_all(long file, struct iovec *parts, int count, uint64_t offset) {
+static bool write_all(long file, struct iovec *parts, int count, uint64_t offset, bool uncached) {
   while (count) {
-    long done = kw_syscall(SYS_pwritev, file, parts, count, offset);
-    if (done == -EINTR) continue;
+    long done = uncached ? kw_syscall(SYS_pwritev2, file, parts, count, offset, 0, RWF_DONTCACHE)
+                         : kw_syscall(SYS_pwritev, file, parts, count, offset);
+    if (done == -EINTR || (done < 0 && uncached)) {
+      uncached = false; /* Older kernels and some file systems do not know the flag. */
+      continue;
+    }
     if (done <= 0) {
       kw_stop(KW_STOP_SYSTEM_ERROR, done ? (int)-done : ENOSPC);
       return false;
@@ -126,14 +133,32 @@ static bool write_all(long file, struct iovec *parts, int count, uint64_t offset
   return true;
 }
 
+/* The page cache is usually the cheapest place for a block. But where fresh pages are dear, as when
+ * memory is short or a virtual machine must fetch them from its host, it is cheaper to have the
+ * kernel write blocks out and use their pages again. A slow write turns that on for a while. */
+#ifndef SLOW_NANOSECONDS_PER_KIB
+#define SLOW_NANOSECONDS_PER_KIB 700
+#endif
+#define UNCACHED_BLOCKS 256
+
 bool kw_append_block(struct iovec *parts, int count) {
+  static int uncached_blocks; /* Threads may race for it; it is only a hint. */
   struct kw_block *head = parts[0].iov_base;
   head->size = 0;
   for (int part = 0; part < count; part++) head->size += (uint32_t)parts[part].iov_len;
-  uint64_t offset;
-  long file = begin_block(head->size, KW_BLOCK_ALIGNMENT, &offset);
+  bool is_large = head->size > PIECE;
+  bool uncached = is_large && KW_LOAD(uncached_blocks) > 0;
+  /* Sharing a page with the block before would mean reading it back from the disk. */
+  uint64_t offset, alignment = uncached ? kw_store.header->page_size : KW_BLOCK_ALIGNMENT;
+  long file = begin_block(head->size, alignment, &offset);
   if (file < 0) return false;
-  bool written = write_all(file, parts, count, offset);
+  uint64_t before = kw_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+  bool written = write_all(file, parts, count, offset, uncached);
+  uint64_t cost = kw_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - before;
+  if (uncached)
+    KW_ADD(uncached_blocks, -1);
+  else if (is_large && cost > head->size / 1024 * SLOW_NANOSECONDS_PER_KIB)
+    KW_STORE(uncached_blocks, UNCACHED_BLOCKS);
   kw_syscall(SYS_close, file);
   return written;
 }
@@ -145,7 +170,7 @@ static bool write_idle_block(long file, uint64_t offset, size_t size) {
   for (size_t done = 0; done < size; done += sizeof zeros) {
     size_t piece = size - done < sizeof zeros ? size - done : sizeof zeros;
     struct iovec parts[] = {{done ? (void *)zeros : &head, sizeof head}, {zeros, piece - sizeof head}};
-    if (!write_all(file, parts, 2, offset + done)) return false;
+    if (!write_all(file, parts, 2, offset + done, false)) return false;
   }
   return true;
 }

@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <time.h>
 
-uint64_t kw_nanoseconds(void) {
+uint64_t kw_nanoseconds(clockid_t clock) {
   struct timespec now = {0, 0};
-  kw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  kw_syscall(SYS_clock_gettime, clock, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #define KW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define KW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -99,11 +100,11 @@ static inline bool kw_is_error(long result) { return result < 0 && result > -409
 
 static inline size_t kw_round_up(size_t size, size_t unit) { return (size + unit - 1) & -unit; }
 
-uint64_t kw_nanoseconds(void);
+uint64_t kw_nanoseconds(clockid_t clock);
 
 static inline uint64_t kw_ticks(void) {
 #ifdef KW_UNSTEADY_COUNTER
-  return kw_nanoseconds();
+  return kw_nanoseconds(CLOCK_MONOTONIC);
 #else
   return kw_counter();
 #endif
