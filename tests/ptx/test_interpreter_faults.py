@@ -57,6 +57,7 @@ def test_a_buffer_has_no_more_alignment_than_its_launch_says():
     [
         ("tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%d1, {%r1}];", "does not have this instruction"),
         ("add.future.u32 %r1, %r1, 1;", "modifier `.future`"),
+        ("ld.local.nc.u32 %r1, [%d1];", "modifier `.nc`"),
         ("add.u32 %r1, %r1;", "takes 3 operands"),
         ("add.u64 %d1, %r1, 1;", "`%r1` cannot hold a `.u64`"),
         ("add.u32 %r1, %undeclared, 1;", "does not define `%undeclared`"),

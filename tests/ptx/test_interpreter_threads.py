@@ -83,7 +83,7 @@ def test_shuffles_stay_within_their_segments(mode, operands, source):
 def test_a_shuffle_joins_threads_in_different_branches():
     body = f"""{ODD} @%p1 bra odd;
         shfl.sync.bfly.b32 %r1, %t, 1, 31, -1; bra done;
-        odd: add.u32 %r3, %t, 100; shfl.sync.bfly.b32 %r1, %r3, 1, 31, -1;
+        odd: add.u32 %r3, %t, 100; shfl.bfly.sync.b32 %r1, %r3, 1, 31, -1;
         done:"""
     assert results(body) == [lane - 1 if lane % 2 else lane + 101 for lane in LANES]
 

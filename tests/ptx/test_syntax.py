@@ -160,6 +160,7 @@ def test_a_fault_in_one_function_does_not_matter_to_another():
     ("text", "line", "words"),
     [
         ("", 1, "starts with `.version`"),
+        ("// old Mac\r.version 8.0\r", 1, "bare CR"),
         ("int main() {}", 1, "expected a PTX directive"),
         (f"{HEADER}.entry k() {{\nret;", 4, "cut short"),
         (f"{HEADER}.entry k() {{ /* \nret; }}", 4, "comment"),

@@ -50,6 +50,8 @@ class Module:
             if [item.kind for item in self.items[position : position + 1]] != [kind]:
                 start = self.items[position].start if position < len(self.items) else 0
                 message = "a PTX module starts with `.version` and `.target`"
+                if "\r" in source.text and "\n" not in source.text:
+                    message += "; lines that end in a bare CR do not end a `//` comment"
                 raise syntax_error(source, Malformed(message), start, start)
         major, minor = settings["version"].split(".")
         self.version: tuple[int, int] = int(major), int(minor)

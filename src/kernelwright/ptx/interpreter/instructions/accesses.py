@@ -82,7 +82,7 @@ def _take_order(form: Form) -> bool:
 def _load(form: Form) -> Step:
     (type, count), space, is_ordered = _shape(form), take_space(form), _take_order(form)
     destination, source = operands_without_policy(form, 2)
-    is_constant, dtype = form.take("nc"), dtype_of(type)
+    is_constant, dtype = space == "global" and form.take("nc"), dtype_of(type)
     writers = [form.writer(item, type) for item in form.elements(destination, count)]
     locate = locator(form, source, space, count * dtype.itemsize)
     # All threads read the same kernel parameter, so one of them does it for the rest.

@@ -88,11 +88,10 @@ def meet(
     form: Form, mask: Operand, readers: Sequence[Reader], exchange: Exchange, writers: Sequence[Writer]
 ) -> Wait:
     """A `.sync` operation: it waits for the threads of `mask` that have not ended."""
-    fresh = form.machine.meetings.get(key := form.instruction.mnemonic) or _WarpMeeting(
-        form.machine, exchange
-    )
-    assert isinstance(fresh, _WarpMeeting)
-    form.machine.meetings[key] = meeting = fresh
+    key = form.instruction.mnemonic.replace(".sync", "")  # It may stand before or after the mode.
+    meeting = form.machine.meetings.get(key) or _WarpMeeting(form.machine, exchange)
+    assert isinstance(meeting, _WarpMeeting)
+    form.machine.meetings[key] = meeting
     read_mask = form.reader(mask, "b32")
 
     def arrive(threads: Threads) -> None:
