@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from harness import Target, main
@@ -92,7 +93,8 @@ def views(data: bytes) -> None:
     assert all([difference.text(), difference.markdown(), difference.json()])
     for kernel in inventory.kernels[:1]:
         for question in (scan.Question(kernel.name, "bfloat16"), scan.Question(kernel.name, "", "CPU", 3)):
-            assert scan.explain_kernel(FILE, question, define=["B"] * (len(data) % 2), cache=False).text()
+            with suppress(UsageError):  # The name may be that of several operators.
+                assert scan.explain_kernel(FILE, question, define=["B"] * (len(data) % 2), cache=False).text()
 
 
 def dialect(data: bytes) -> None:

@@ -85,6 +85,11 @@ def test_header_macros_that_stringify_and_paste(scan, write):
     assert scan(text, define=["NAME=_C"]).kernels[0].name == "_C::f"
 
 
+def test_each_of_many_equal_calls_in_one_statement_is_kept(scan):
+    calls = '.impl("f", f)' * 3000
+    assert len(scan(f"#if A\nTORCH_LIBRARY(lib, m) {{ m{calls}; }}\n#endif\n").kernels) == 3000
+
+
 def test_register_operators(scan):
     inventory = scan("""static auto registry = torch::RegisterOperators("lib::a", &a)
         .op("lib::b(Tensor x) -> Tensor", &b)

@@ -229,7 +229,8 @@ def _merged(found: list[Finding]) -> list[Finding]:
                 assert isinstance(earlier, Kernel)
                 merged[index] = earlier._replace(when=str(earlier.condition | finding.condition))
                 continue
-            alike.append(len(merged))
+            if all(merged[index] != finding for index in alike):  # Copies would be compared pair by pair.
+                alike.append(len(merged))
         merged.append(finding)
     return merged
 
