@@ -2,11 +2,11 @@
 
 import argparse
 import os
+import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -57,9 +57,9 @@ class Bench:
         times = []
         for _ in range(rounds):
             self._empty_cache()
-            start = time.process_time()
+            start = _cpu_seconds()
             function()
-            times.append(time.process_time() - start)
+            times.append(_cpu_seconds() - start)
         self.row(job, cost := Cost(min(times), None))
         return cost
 
@@ -112,6 +112,12 @@ class Bench:
                 messages.seek(0)
                 sys.exit(f"{words[4:]} exits {child.returncode}:\n{messages.read().decode()[-2000:]}")
         return Cost(usage.ru_utime + usage.ru_stime, int(peak.read_text()) / 1024)
+
+
+def _cpu_seconds() -> float:
+    """Children count: headers are read, and large trees scanned, in processes of their own."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def duration(seconds: float) -> str:

@@ -1,12 +1,11 @@
 """Times `trace api`, `header`, `patch` and `diff`, beside GCC and HIP's two generators."""
 
 import re
-import resource
 import shlex
 import shutil
 import sys
 
-from harness import REPOSITORY, Cost, main
+from harness import REPOSITORY, main
 
 from kernelwright import trace
 
@@ -25,21 +24,6 @@ def flags(options):
     return words + (["-x", options["language"]] if "language" in options else [])
 
 
-def cpu_seconds():
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def call(bench, job, function, rounds):
-    """`Bench.call` would leave out the child process that reads the header."""
-    times = []
-    for _ in range(rounds):
-        start = cpu_seconds()
-        function()
-        times.append(cpu_seconds() - start)
-    bench.row(job, Cost(min(times), None))
-
-
 def every_verb(bench, name, header, sources, style, options, *, previous=None, peer=None, rounds=5):
     output = bench.scratch / "out.h"
     words = flags(options)
@@ -50,29 +34,28 @@ def every_verb(bench, name, header, sources, style, options, *, previous=None, p
         ["gcc", "-fsyntax-only", *words, *listing, header],
     )
     bench.command(f"`trace api`, {name}", ["trace", "api", header, *words], peer=gcc, rounds=rounds)
-    call(bench, f"`read_api`, {name}", lambda: trace.read_api(header, **options), rounds=rounds)
+    bench.call(f"`read_api`, {name}", lambda: trace.read_api(header, **options), rounds=rounds)
 
     styled = {"style": style, "sources": sources, **options}
     words += ["--style", style, *(["--prefix", options["prefix"]] if "prefix" in options else [])]
     command = ["trace", "header", header, *words, "--sources", sources, "-o", output]
     command += ["--previous", previous] if previous else []
     bench.command(f"`trace header`, {name}", command, peer=peer, cwd=bench.scratch, rounds=rounds)
-    call(
-        bench,
+    bench.call(
         f"`generate_header`, {name}",
         lambda: trace.generate_header(header, previous=previous, **styled),
         rounds=rounds,
     )
     command = ["trace", "patch", header, sources, *words, "--diff"]
     bench.command(f"`trace patch --diff`, {name}", command, rounds=rounds)
-    call(bench, f"`plan_patch`, {name}", lambda: trace.plan_patch(header, **styled), rounds=rounds)
+    bench.call(f"`plan_patch`, {name}", lambda: trace.plan_patch(header, **styled), rounds=rounds)
 
     command = ["trace", "diff", header, header, *flags(options)]
     bench.command(f"`trace diff` of API headers, {name}", command, rounds=rounds)
     bench.command(
         f"`trace diff` of generated headers, {name}", ["trace", "diff", output, output], rounds=rounds
     )
-    call(bench, f"`diff_headers` of those, {name}", lambda: trace.diff_headers(output, output), rounds=rounds)
+    bench.call(f"`diff_headers` of those, {name}", lambda: trace.diff_headers(output, output), rounds=rounds)
 
 
 def hip_2018(bench):
