@@ -33,13 +33,14 @@ _MAIN = "<kernelwright>"
 # A header that stops in mid-declaration fails here, and not in the caller's epilogue.
 _SENTINEL = '_Static_assert(1, "");\n'
 _SKIP_FUNCTION_BODIES = 0x40
+_KEEP_GOING = 0x200
 _ERRORS_PER_LINE = 30  # More than any line of an epilogue causes.
 _ERROR = 3
 _CONTINUE = 1
 
 
 class Unit(NamedTuple):
-    """Headers that parsed without an error."""
+    """Parsed headers."""
 
     translation_unit: Any
     headers: tuple[str, ...]  # Spelt as `place` spells them.
@@ -67,11 +68,13 @@ def parse(
     define: Sequence[str] = (),
     language: str | None = None,
     epilogue: Sequence[str] = (),
+    despite_errors: bool = False,
 ) -> Unit:
     """Parse `headers` as if one file included each in turn; raise `InputError` on any error in them.
 
     Without `language`, the first header's suffix decides, and `.h` is C. Every file read is noted as a
     dependency. `epilogue` is lines of code to follow the headers, which may fail: see `failed_lines`.
+    With `despite_errors` nothing is raised, and the caller must test each declaration that it uses.
     """
     cindex = _cindex()
     # Handing libclang the text lets a pipe be read once, and makes a missing header our error.
@@ -84,19 +87,21 @@ def parse(
     contents = {name: each.text.encode(errors="surrogateescape") for name, each in sources.items()}
     contents[_MAIN] = (_SENTINEL + "".join(f"{line}\n" for line in epilogue)).encode(errors="replace")
     arguments = [os.fsencode(word) for word in _arguments(names, include, define, language)]
-    arguments.append(b"-ferror-limit=%d" % (_ERRORS_PER_LINE * (_ERRORS_PER_LINE + len(epilogue))))
+    error_limit = 0 if despite_errors else _ERRORS_PER_LINE * (_ERRORS_PER_LINE + len(epilogue))
+    arguments.append(b"-ferror-limit=%d" % error_limit)
+    flags = _SKIP_FUNCTION_BODIES | (_KEEP_GOING if despite_errors else 0)
     unsaved = [(os.fsencode(name), data) for name, data in contents.items()]
     from_source = cindex.TranslationUnit.from_source
     try:
-        parsed = confinement.within_limits(
-            lambda: from_source(_MAIN, arguments, unsaved, _SKIP_FUNCTION_BODIES)
-        )
+        parsed = confinement.within_limits(lambda: from_source(_MAIN, arguments, unsaved, flags))
     except cindex.TranslationUnitLoadError:
         raise confinement.too_much(names[0]) from None
     for inclusion in parsed.get_includes():
         if (name := _file_name(inclusion.include.obj)) not in contents:
             depend_on(name)
-    failed = _raise_errors(parsed, sources, names[-1], len(epilogue), language)
+    failed: frozenset[int] = frozenset()
+    if not despite_errors:
+        failed = _raise_errors(parsed, sources, names[-1], len(epilogue), language)
     return Unit(parsed, names, language, describe_compiler(language).include_folders, failed)
 
 

@@ -1,15 +1,14 @@
 """The layout of a real C or C++ struct, as the compiler sees it."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error
-from kernelwright.core.inputs import StrPath, depend_on
+from kernelwright.core.inputs import StrPath
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx import libclang
-from kernelwright.cxx.confinement import within_limits
 
 _SIGNED = ("SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
 _UNSIGNED = ("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
@@ -21,7 +20,6 @@ _KINDS = {
     "BOOL": "bool",
 }
 _RECORDS = ("STRUCT_DECL", "CLASS_DECL")
-_SKIP_BODIES_AND_KEEP_GOING = 0x40 | 0x200
 
 
 class Member(NamedTuple):
@@ -53,32 +51,17 @@ def read_struct(
     """
     if not re.fullmatch(r"\w+(::\w+)*", name):
         raise UsageError(f"`{name}` is not the name of a struct")
-    path = os.fspath(header)
+    parse = partial(libclang.parse, [header], include=include, define=define, language=language)
 
     def read() -> Struct:
         try:
-            return _find(libclang.parse([path], include=include, define=define, language=language), name, ())
+            return _find(parse(), name, ())
         except InputError as failure:
             if failure.diagnostics[0].code != "header-error":
                 raise
-            return _find(_parse_despite_errors(path, include, define, language), name, failure.diagnostics)
+            return _find(parse(despite_errors=True), name, failure.diagnostics)
 
-    return libclang.confined(read, path)
-
-
-def _parse_despite_errors(
-    header: str, include: Sequence[StrPath], define: Sequence[str], language: str
-) -> libclang.Unit:
-    arguments = [*libclang._arguments([header], include, define, language), "-ferror-limit=0"]
-    from_source = libclang._cindex().TranslationUnit.from_source
-    parsed = within_limits(
-        lambda: from_source(
-            "main", list(map(os.fsencode, arguments)), [("main", "")], _SKIP_BODIES_AND_KEEP_GOING
-        )
-    )
-    for inclusion in parsed.get_includes():
-        depend_on(libclang._file_name(inclusion.include.obj))
-    return libclang.Unit(parsed, (header,), language, (), frozenset())
+    return libclang.confined(read, header)
 
 
 def _find(unit: libclang.Unit, name: str, errors: tuple[Diagnostic, ...]) -> Struct:
