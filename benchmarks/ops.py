@@ -105,6 +105,15 @@ def time_yaml(bench: Bench, size: str, folder: Path, name: str, rounds: int, has
     bench.call(f"check_kernels, {size}", lambda: check_kernels(folder, kernels, jobs=1), rounds=rounds)
 
 
+def time_compilation(bench: Bench, compat: Path, script: Path) -> None:
+    ours, theirs = bench.scratch / "ours.cc", bench.scratch / "theirs.cc"
+    for program, table in (([KERNELWRIGHT, "ops", "extra-info"], ours), ([sys.executable, script], theirs)):
+        bench.measure([*program, "--op_compat_yaml_path", compat, "--ops_extra_info_path", table], rounds=1)
+    compiler = ["g++", "-std=c++17", "-O2", "-c", "-I", MINIBLAS / "include", "-o", bench.scratch / "table.o"]
+    costs = bench.measure([*compiler, ours], [*compiler, theirs], rounds=1)
+    bench.row("g++ -O2 on the table, Paddle", costs[0], (f"the table of {script.name}", costs[1]))
+
+
 def measured(bench: Bench, arguments: list[object], rounds: int) -> Cost:
     return bench.measure([KERNELWRIGHT, "ops", *arguments], rounds=rounds)[0]
 
@@ -121,6 +130,8 @@ def run(bench: Bench) -> None:
     if bench.corpus:
         folder = bench.corpus / "ops" / PADDLE
         time_yaml(bench, "Paddle", folder, "conv2d", 4, has_peer=True)
+        if bench.reference:
+            time_compilation(bench, folder / "op_compat.yaml", bench.reference / "ops_extra_info_gen.py")
         time_yaml(bench, "Paddle's YAML x 10", tenfold_yaml(folder, bench.scratch / "yaml"), "conv2d", 1)
     else:
         bench.skip("Paddle's YAML", "--corpus")

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
-from kernelwright.core.inputs import StrPath, decode, depend_on, read_bytes
-from kernelwright.core.source import Span
+from kernelwright.core.diagnostics import Diagnostic, warning
+from kernelwright.core.inputs import StrPath, decode, list_files, read_bytes
 from kernelwright.trace.model import Api, Function, Parameter, comparable_type
 from kernelwright.trace.reader import HeaderOptions, Meanings, read_with_meanings
 from kernelwright.trace.styles import Macros
@@ -151,19 +150,6 @@ def _source_files(roots: Sequence[StrPath]) -> list[str]:
     """Each file once, however many of the folders or links lead to it."""
     files: dict[str, str] = {}
     for root in [os.fspath(each) for each in roots]:
-        for path in _walk(root) if os.path.isdir(root) else [root]:
+        for path in list_files(root, SOURCE_SUFFIXES) if os.path.isdir(root) else [root]:
             files.setdefault(os.path.realpath(path), path)
     return list(files.values())
-
-
-def _walk(root: str) -> Iterator[str]:
-    def refuse(failure: OSError) -> None:
-        message = f"cannot list `{failure.filename}`: {failure.strerror}"
-        raise InputError(error("unreadable-file", message, Span(failure.filename, line=0)))
-
-    for folder, subfolders, names in os.walk(root, onerror=refuse):
-        depend_on(folder)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for name in sorted(names):
-            if name.endswith(SOURCE_SUFFIXES) and os.path.isfile(path := os.path.join(folder, name)):
-                yield path
