@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from support.editing import replace
+from support.editing import replace, settle
 
 NEW_FUNCTION = "mb_status mb_snrm2(int n);"
 
@@ -52,6 +52,15 @@ def test_arguments_are_checked_against_their_struct(miniblas, cli):
     assert findings(cli) == []
     replace("tests/common.yaml", "alpha: c_float", "alpha: c_double")
     assert "alpha" in cli("check").out
+
+
+def test_the_cache_changes_no_finding(miniblas, cli, monkeypatch):
+    (miniblas / "ptx/negate.shapes.json").unlink()
+    settle()
+    assert "warning" in cli("generate").err
+    cached = cli("check")
+    monkeypatch.setenv("KERNELWRIGHT_CACHE_DIR", str(miniblas / "empty"))
+    assert cli("check") == cached
 
 
 def test_only_outputs_that_git_would_commit_are_compared(miniblas, cli, run):

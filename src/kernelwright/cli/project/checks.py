@@ -22,12 +22,15 @@ def check_project(path: str, session: Session) -> None:
     done += _check_tested_functions(project, checks, session.options)
     outputs = _committed(project)
     fresh = {entry.key for entry in load_ledger(path).entries if entry.is_fresh(project.folder)}
-    ran = len(done)
-    done += [run_job(job, project.folder, check=True) for job in outputs if job.key not in fresh]
-    summary = f"{plural(ran, 'check')} run, {plural(len(outputs), 'output')} compared"
+    compared = [run_job(job, project.folder, check=True) for job in outputs if job.key not in fresh]
+    summary = f"{plural(len(done), 'check')} run, {plural(len(outputs), 'output')} compared"
     session.report_findings([], roots=[project.folder or "."], summary=summary)
-    for each in done:
-        session.findings += [*each.findings, *each.diagnostics]
+    for each in (*done, *compared):
+        # A generator's warnings are left out: whether it ran here depends on the cache.
+        session.findings += [
+            *each.findings,
+            *(found for found in each.diagnostics if found.severity == "error"),
+        ]
         session.fatal += each.fatal
         session.status = max(session.status, each.status)
 
