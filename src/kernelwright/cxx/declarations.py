@@ -32,10 +32,14 @@ class FunctionHead(NamedTuple):
     """Offsets are into the text that was read."""
 
     name: str  # As written, so perhaps qualified; without template arguments.
-    params: tuple[Param, ...]
+    param_text: str  # What stands between its parentheses.
     start: int  # Of `template`, or else of the first word.
     name_start: int
     end: int  # Past the `)` of the parameters.
+
+    @property
+    def params(self) -> tuple[Param, ...]:
+        return read_params(self.param_text)
 
 
 def read_function_head(text: str) -> FunctionHead | None:
@@ -44,9 +48,7 @@ def read_function_head(text: str) -> FunctionHead | None:
     `None` if it declares no function, or is an explicit instantiation.
     """
     if (plain := _PLAIN.match(text)) and not _is_decoration(plain[1]):
-        return tuple.__new__(
-            FunctionHead, (plain[1], read_params(plain[2]), 0, plain.start(1), plain.end(2) + 1)
-        )
+        return tuple.__new__(FunctionHead, (plain[1], plain[2], 0, plain.start(1), plain.end(2) + 1))
     start = position = 0
     found = None
     while (opening := text.find("(", position)) >= 0:
@@ -62,9 +64,7 @@ def read_function_head(text: str) -> FunctionHead | None:
         name, name_start = _name_before(text, opening)
         in_angles = text.count("<", start, opening) > text.count(">", start, opening)
         if name and not in_angles and not _is_decoration(name) and text[start:name_start].strip():
-            found = FunctionHead(
-                name, read_params(text[opening + 1 : position - 1]), start, name_start, position
-            )
+            found = FunctionHead(name, text[opening + 1 : position - 1], start, name_start, position)
             # A name in capitals may be an attribute's macro, before the real name.
             if not name.isupper():
                 break

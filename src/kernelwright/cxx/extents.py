@@ -22,7 +22,10 @@ from kernelwright.cxx.limits import LimitError
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.variants import Builds, variants
 
-_MARKS = re.compile(rf"[(){{}};<>]|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|\#{DIRECTIVE_REST}", re.DOTALL)
+# Not a class: with a plain character at the start of each alternative, a search skips what lies between.
+_MARKS = re.compile(
+    rf"\(|\)|\{{|\}}|;|<|>|{LINE_COMMENT}|{BLOCK_COMMENT}|{LITERAL}|\#{DIRECTIVE_REST}", re.DOTALL
+)
 _NO_CODE = re.compile(
     any_number_of(
         r"\s++", SIMPLE_COMMENT, SIMPLE_INCLUDE, LINE_COMMENT, BLOCK_COMMENT, SPLICE, rf"\#{DIRECTIVE_REST}"

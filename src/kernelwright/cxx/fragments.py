@@ -10,9 +10,10 @@ import sys
 from kernelwright.cxx.lexer import BLOCK_COMMENT, LINE_COMMENT, LITERAL, SPLICE, spell, spellings
 
 WORD = re.compile(r"\w+")
-_BRACKETS = re.compile(rf"[(),]|{LITERAL}", re.DOTALL)
+# Where each alternative starts with one plain character, a search skips what lies between.
+_BRACKETS = re.compile(rf"\(|\)|,|{LITERAL}", re.DOTALL)
 _ALL_BRACKETS = re.compile(rf"[()<>,\[\]{{}}]|->|{LITERAL}", re.DOTALL)
-_COMMENTS = re.compile(rf"({LITERAL})|{LINE_COMMENT}|{BLOCK_COMMENT}", re.DOTALL)
+_COMMENTS = re.compile(rf"{LITERAL}|{LINE_COMMENT}|{BLOCK_COMMENT}", re.DOTALL)
 _SPACE_FOR_MARKS = bytes(code if chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _FLAT_ARGUMENTS = re.compile(r"""\(([^()"']*)\)""")
 
@@ -29,7 +30,7 @@ def without_comments(text: str) -> str:
     if "\\" in text:
         text = re.sub(SPLICE, "", text)
     if "/" in text:
-        text = _COMMENTS.sub(lambda match: match[1] or " ", text)
+        text = _COMMENTS.sub(lambda match: " " if match[0][0] == "/" else match[0], text)
     return text
 
 

@@ -21,7 +21,8 @@ from kernelwright.cxx.signatures import Signature
 from kernelwright.cxx.variants import Builds, variants
 
 _CALL = re.compile(r"\b(\w++)\s*+\(")
-_FEW = 64  # With more macro calls than this, expanding each once beats choosing among them for each name.
+_FEW = 64  # A file with more macro calls than this may hide a name anywhere in them.
+_MANY = 500  # With more, expanding each once beats choosing among them for each name.
 
 
 class FunctionReader:
@@ -69,9 +70,10 @@ class FunctionReader:
         """The functions of one unqualified name. Only macros that may make it are expanded."""
         if found := _with_name(name, self._read_each(self._heads_with(name))):
             return found
-        if len(self._macro_heads) > _FEW:
-            return self._made_by_macros.get(name, [])
-        return _with_name(name, self._read_each(h for h in self._macro_heads if self._may_make(h, name)))
+        calls = self._macro_heads
+        if len(calls) <= _MANY:
+            found = _with_name(name, self._read_each(head for head in calls if self._may_make(head, name)))
+        return found if found or len(calls) <= _FEW else self._made_by_macros.get(name, [])
 
     def _heads_with(self, name: str) -> list[Head]:
         found: dict[Head, None] = {}
@@ -151,6 +153,8 @@ class FunctionReader:
             return True
         if function.start and source.may_hold_macro(code[: function.start]):
             return True
+        if not source.may_hold_macro(function.param_text):
+            return False
         unnamed = [param.type for param in function.params if not param.name]
         return bool(unnamed) and source.may_hold_macro(" ".join(unnamed))
 
@@ -160,7 +164,7 @@ class FunctionReader:
             offset = _find_name(outline, function.name, head.start)
         line, column = outline.position(offset)
         name, text = head.namespace + function.name, code[function.start : function.end]
-        return Signature(name, function.params, text, self.file, line, column, when, ending == "{")
+        return Signature(name, function.param_text, text, self.file, line, column, when, ending == "{")
 
     def _made(self, head: Head, text: str) -> Iterator[Signature]:
         line, column = self.source.outline.position(head.start)
@@ -169,9 +173,8 @@ class FunctionReader:
             if function := read_function_head(code):
                 name, spelt = inner.namespace + function.name, _laid_out(code[function.start : function.end])
                 is_definition = text.startswith("{", inner.end)
-                yield Signature(
-                    name, function.params, spelt, self.file, line, column, "", is_definition, True
-                )
+                params = " ".join(function.param_text.split())  # So that spacing makes no variant.
+                yield Signature(name, params, spelt, self.file, line, column, "", is_definition, True)
 
 
 def _with_name(name: str, signatures: list[Signature]) -> list[Signature]:

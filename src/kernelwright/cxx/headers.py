@@ -33,9 +33,10 @@ class Headers:
         self._routes: dict[tuple[str, ...], dict[str, int]] = {}
         self.object_like: set[str] = set()
         for path in sorted(lines):
-            self.object_like.update(name for name, rest in lines[path] if not (rest or "").startswith("("))
-            for name in dict(lines[path]):
-                self.definers.setdefault(name, []).append(path)
+            if macros := lines[path]:
+                self.object_like.update([name for name, rest in macros if not (rest or "").startswith("(")])
+                for name in dict(macros):
+                    self.definers.setdefault(name, []).append(path)
             for included in includes[path]:
                 self._includers.setdefault(included, []).append(path)
 
@@ -81,8 +82,9 @@ class MacroUses:
     def users(self, names: set[str]) -> set[str]:
         """The macros whose replacement may hold one of `names`."""
         found = {user for name in self._users.keys() & names for user in self._users[name]}
+        listed = "\n".join(["", *names]) if self._pasters else ""
         for start, user in self._pasters:
-            if any(name.startswith(start) for name in names):
+            if f"\n{start}" in listed:
                 found.add(user)
         return found
 

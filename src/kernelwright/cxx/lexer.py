@@ -23,7 +23,7 @@ Kind = Literal[
 # All fragments are for use with re.DOTALL.
 SPLICE = r"\\[ \t]*\r?\n"
 LINE_COMMENT = r"//[^\n]*(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*)*"
-BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+BLOCK_COMMENT = r"/\*[^*]*+(?:\*(?!/)[^*]*+)*(?:\*/|\Z)"  # Many times as fast as with `.*?`.
 # Were a quote's partner sought without bound and in vain, a line of quotes would take quadratic time.
 STRING = r'"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"?'
 CHARACTER = r"'(?:[^'\\\n]|\\\r?.){0,32}'"

@@ -18,7 +18,10 @@ _PAINT = "\ud800"
 _BLANK = " \t\r\n\f\v" + _EDGE
 
 _QUOTED = rf"(?:u8|[uUL])?(?:R{RAW_STRING_REST}|{STRING}|{CHARACTER})"
-_NAMES = re.compile(rf"{_QUOTED}|{_PAINT}\w+|(?P<name>{NAME})|{NUMBER}|\#\#?", re.DOTALL)
+# The lookahead is redundant, but spares trying each alternative at each space and bracket.
+_NAMES = re.compile(
+    rf"(?![ \0\n(),:;<>&*])(?:{_QUOTED}|{_PAINT}\w+|(?P<name>{NAME})|{NUMBER}|\#\#?)", re.DOTALL
+)
 _HEAD = re.compile(rf"\s*({NAME})(?:\(([^()]*)\)|(?![\w(]))")
 _OPENING = re.compile(r"[\s\0]*\(")
 _JOINING_EDGE = re.compile(r"""\0(?:(?<=\w\0)\0*(?=[\w"'])|(?<=[-+*/<>&|=!:%^]\0)\0*(?=[-+*/<>&|=:]))""")
@@ -52,6 +55,8 @@ def parse_macro(text: str) -> Macro:
     if head is None:
         raise SourceError("`#define` needs a name, and parameters that close")
     body = text[head.end() :].strip()
+    if '"' not in body and "'" not in body:
+        body = " ".join(body.split())  # Aligned backslashes leave long gaps, which each use would cross.
     if head[2] is None:
         return Macro(head[1], None, body)
     params = [param.strip() for param in head[2].split(",")] if head[2].strip() else []
@@ -129,6 +134,8 @@ def expand(
 
     `may_hold_macro` is a quick test that spares looking up each name of a text that has none.
     """
+    if not may_hold_macro(text):
+        return text
     result = _Expansion(lookup, budget or Budget(), may_hold_macro).scan(text, frozenset(), 0)
     return _JOINING_EDGE.sub(" ", result.replace(_PAINT, "")).replace(_EDGE, "")
 

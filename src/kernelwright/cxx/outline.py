@@ -43,7 +43,8 @@ _GAP = any_number_of(r"[ \t\f\v]", SPLICE, BLOCK_COMMENT)
 _KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
 _INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]+)|[du/\\\f\v])""")
 _DEFINE = re.compile(rf"\#{_GAP}(define|undef)\b{_GAP}(\w+)({DIRECTIVE_REST})", re.DOTALL)
-_TEMPLATE_MARKS = re.compile(r"\{%"), re.compile(r"\}\}_")
+_STATEMENT_MARK, _VALUE_MARK = re.compile(r"\{%"), re.compile(r"\}\}_")
+_COMMENT_START, _RAW_START = re.compile(r"/\*"), re.compile('R"')  # Twice as fast as `str.find`.
 _ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
 
 
@@ -134,6 +135,17 @@ class Outline:
                 self._hidden += start, position
         self._scanned = position
 
+    def _scan_rest(self) -> None:
+        """Past the directives, most files have nothing that spans lines, and that is quicker to rule out."""
+        text, start = self.text, self._scanned
+        if (
+            _COMMENT_START.search(text, start)
+            or _RAW_START.search(text, start)
+            or text.find("\\", start) >= 0
+        ):
+            self._scan(len(text))
+        self._scanned = len(text)
+
     def _begins_line(self, offset: int) -> bool:
         if offset == 0 or self.text[offset - 1] == "\n":
             return True
@@ -171,7 +183,7 @@ class Outline:
     def is_code(self, offset: int) -> bool:
         """Whether the character at `offset` is outside every comment, literal and directive."""
         if offset >= self._scanned:
-            self._scan(len(self.text))
+            self._scan_rest()
         index = bisect_right(self._hidden, offset)
         if index % 2:
             return False
@@ -192,11 +204,10 @@ class Outline:
 
         That is a statement, or if `in_names` also a value in the middle of a name.
         """
-        for pattern, is_possible in zip(_TEMPLATE_MARKS, ("%" in self.text, in_names), strict=True):
-            for match in pattern.finditer(self.text) if is_possible else ():
-                if self.is_code(match.start()):
-                    return match.start()
-        return None
+        found = [*_STATEMENT_MARK.finditer(self.text)] if "%" in self.text else []
+        if in_names:
+            found += _VALUE_MARK.finditer(self.text)
+        return next(filter(self.is_code, map(re.Match.start, found)), None) if found else None
 
     def offsets(self, word: str) -> list[int]:
         """Where `word` stands whole in code."""

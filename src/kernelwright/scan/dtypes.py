@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from kernelwright.dialects.scan.dtypes import FLOATING, ORDER, SPELLINGS
 
-__all__ = ["FLOATING", "ORDER", "canonical_dtype", "canonical_dtypes", "is_known_dtype"]
+__all__ = ["FLOATING", "ORDER", "canonical_dtype", "canonical_dtypes", "is_known_dtype", "sorted_dtypes"]
 
+_RANK = {name: rank for rank, name in enumerate(ORDER)}
 _CANONICAL = {spelling: name for name, spellings in SPELLINGS.items() for spelling in (name, *spellings)}
 
 
@@ -23,6 +24,11 @@ def canonical_dtype(spelling: str) -> str:
 def canonical_dtypes(spellings: Iterable[str]) -> tuple[str, ...]:
     """In the order given, each once."""
     return tuple(dict.fromkeys(map(canonical_dtype, spellings)))
+
+
+def sorted_dtypes(dtypes: Iterable[str]) -> list[str]:
+    """By kind and size, then unknown types by name."""
+    return sorted(dtypes, key=lambda name: (_RANK.get(name, len(_RANK)), name))
 
 
 def is_known_dtype(name: str) -> bool:

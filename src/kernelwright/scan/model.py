@@ -64,6 +64,23 @@ class Kernel(NamedTuple):
         return parse_condition(self.when)
 
 
+def full_name(kernel: Kernel) -> str:
+    """With its domain or namespace. Paddle's registry is flat, and PyTorch's names are whole."""
+    if not kernel.scope or kernel.dialect in ("paddle", "pytorch"):
+        return kernel.name
+    return f"{kernel.scope}::{kernel.name}"
+
+
+def variant_of(kernel: Kernel) -> str:
+    """What tells apart registrations of one kernel, backend and dtype, such as `opset 13-17`."""
+    if "since" in kernel.facts:
+        since, until = kernel.facts["since"], kernel.facts["until"]
+        return f"opset {since}" + ("+" if until is None else "" if until == since else f"-{until}")
+    if "label" in kernel.facts:
+        return f"label {kernel.facts['label']}"
+    return "" if kernel.layout == "ALL_LAYOUT" else kernel.layout
+
+
 class Inventory(NamedTuple):
     """What a scan found. A fault in one place is a diagnostic, and the rest is still here."""
 

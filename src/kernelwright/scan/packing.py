@@ -8,20 +8,20 @@ from typing import Any
 from kernelwright.core.diagnostics import Diagnostic, Related
 from kernelwright.core.source import Span
 from kernelwright.scan.dialect import Finding
-from kernelwright.scan.model import Kernel, Param, Signature
+from kernelwright.scan.model import Kernel, Signature
 
 # `marshal` is several times faster than `pickle` here, but takes only plain tuples.
 _new = tuple.__new__
-_new_param = partial(_new, Param)
+_signature = partial(_new, Signature)
 _SIGNATURE = Kernel._fields.index("signature")
 
 
 def pack_signatures(signatures: Iterable[Signature]) -> bytes:
-    return marshal.dumps([_plain_signature(signature) for signature in signatures])
+    return marshal.dumps(list(map(tuple, signatures)))
 
 
 def unpack_signatures(data: bytes) -> list[Signature]:
-    return [_signature(plain) for plain in marshal.loads(data)]
+    return list(map(_signature, marshal.loads(data)))
 
 
 def pack_findings(findings: Iterable[Finding]) -> bytes:
@@ -36,18 +36,10 @@ def unpack_findings(data: bytes) -> list[Finding]:
     ]
 
 
-def _plain_signature(signature: Signature) -> tuple[Any, ...]:
-    return (signature[0], tuple(map(tuple, signature[1])), *signature[2:])
-
-
-def _signature(plain: tuple[Any, ...]) -> Signature:
-    return _new(Signature, (plain[0], tuple(map(_new_param, plain[1])), *plain[2:]))
-
-
 def _plain_kernel(kernel: Kernel) -> tuple[Any, ...]:
     if kernel.signature is None:
         return tuple(kernel)
-    return (*kernel[:_SIGNATURE], _plain_signature(kernel.signature), *kernel[_SIGNATURE + 1 :])
+    return (*kernel[:_SIGNATURE], tuple(kernel.signature), *kernel[_SIGNATURE + 1 :])
 
 
 def _kernel(plain: tuple[Any, ...]) -> Kernel:

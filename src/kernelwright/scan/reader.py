@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.source import Source, Span
@@ -25,7 +26,7 @@ MAX_FAULTS_PER_FILE = 50
 
 # The tail of a macro's name, from its first underscore before a capital. A pattern that starts with
 # one fixed character crosses text ten times as fast as one for whole names would.
-_TAIL = re.compile(r"_(?:[A-Z_]\w*|##)", re.ASCII)
+_TAIL = re.compile(r"_[A-Z_#][0-9A-Z_a-z]*+")
 
 
 class Reader:
@@ -49,7 +50,9 @@ class Reader:
         self.uses = MacroUses([*outside, *(line for lines in headers.lines.values() for line in lines)])
         self.to_calls = leading_to(self.calls, [self.uses], reserved)
         self.to_keywords = leading_to(self.by_keyword, [self.uses], reserved)
-        self._by_tail: dict[str, list[str]] = {"_##": []}
+        # Many names are sought in the same few headers.
+        self.functions = lru_cache(maxsize=32)(self._functions)
+        self._by_tail: dict[str, list[str]] = {"_#": []}  # As in `REGISTER_##kind`.
         self._tailless: list[str] = []
         for name in self.to_calls | self.to_keywords:
             if tail := _TAIL.search(name):
@@ -67,18 +70,18 @@ class Reader:
             return None
         return names + [name for tail in tails for name in self._by_tail[tail]]
 
-    def with_local_macros(self, outline: Outline) -> list[set[str]]:
-        """`to_calls` and `to_keywords`, for a file that has macros of its own."""
+    def local_leads(self, outline: Outline) -> list[set[str]]:
+        """What a file's own macros add to `to_calls` and to `to_keywords`."""
         local, reserved = MacroUses(outline.macro_lines()), self.environment.reserved
         return [
-            known | leading_to(local.users(known) - reserved, [local, self.uses], reserved)
+            leading_to(local.users(known) - reserved, [local, self.uses], reserved) - known
             for known in (self.to_calls, self.to_keywords)
         ]
 
     def preprocessor(self, path: str) -> Preprocessor:
         return Preprocessor(path, self.sources.outline(path), self.environment)
 
-    def functions(self, path: str) -> FunctionReader:
+    def _functions(self, path: str) -> FunctionReader:
         return FunctionReader(self.preprocessor(path), self.sources.file(path))
 
     def findings(self, path: str) -> tuple[list[Finding], bool]:
@@ -108,15 +111,16 @@ class _FileReader:
     def read(self, suspects: list[str]) -> list[Finding]:
         reader, outline = self.reader, self.source.outline
         to_calls, to_keywords = reader.to_calls, reader.to_keywords
-        if self.source.local:
-            to_calls, to_keywords = reader.with_local_macros(outline)
-            suspects = [*{*suspects, *(to_calls - reader.to_calls), *(to_keywords - reader.to_keywords)}]
+        own, own_keywords = reader.local_leads(outline) if self.source.local else (set(), set())
+        if own or own_keywords:
+            to_calls, to_keywords = to_calls | own, to_keywords | own_keywords
+            suspects = [*{*suspects, *own, *own_keywords}]
         uses = sorted([(offset, name) for name in suspects for offset in outline.offsets(name)])
         if calls := [use for use in uses if use[1] in to_calls]:
             self._read_calls(calls)
         if keywords := [use for use in uses if use[1] in to_keywords]:
             self._read_functions(keywords)
-        if own := to_calls - reader.to_calls:
+        if own:
             self._read_included_lists(own)
         if uses and (mark := outline.template_mark(in_names=bool(keywords or self.faults))) is not None:
             return self._as_template(mark)

@@ -11,12 +11,9 @@ from typing import NamedTuple
 from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition, defined
 from kernelwright.cxx.expressions import parse_condition
 from kernelwright.dialects.scan import paddle
-from kernelwright.scan.dtypes import ORDER
-from kernelwright.scan.model import ALL_BACKEND, ALL_DTYPE, Kernel
+from kernelwright.scan.model import ALL_BACKEND, ALL_DTYPE, Kernel, full_name
 
 ANY_DTYPE = "any"  # For a registration that says nothing of dtypes, as all of PyTorch's do.
-
-_RANK = {name: rank for rank, name in enumerate(ORDER)}
 
 
 class Key(NamedTuple):
@@ -37,13 +34,6 @@ class Support(NamedTuple):
     def is_typed(self) -> bool:
         """Whether the lack of a dtype can be told."""
         return ANY_DTYPE not in self.dtypes
-
-
-def full_name(kernel: Kernel) -> str:
-    """With its domain or namespace. Paddle's registry is flat, and PyTorch's names are whole."""
-    if not kernel.scope or kernel.dialect in ("paddle", "pytorch"):
-        return kernel.name
-    return f"{kernel.scope}::{kernel.name}"
 
 
 def dtypes_of(kernel: Kernel) -> tuple[str, ...]:
@@ -76,16 +66,6 @@ def on_backend(builds: Condition, dialect: str, backend: str) -> Condition:
     return ALWAYS if builds is ALWAYS or possible_builds(dialect, backend).implies(builds) else builds
 
 
-def variant_of(kernel: Kernel) -> str:
-    """What tells apart registrations of one kernel, backend and dtype, such as `opset 13-17`."""
-    if "since" in kernel.facts:
-        since, until = kernel.facts["since"], kernel.facts["until"]
-        return f"opset {since}" + ("+" if until is None else "" if until == since else f"-{until}")
-    if "label" in kernel.facts:
-        return f"label {kernel.facts['label']}"
-    return "" if kernel.layout == "ALL_LAYOUT" else kernel.layout
-
-
 def versions_of(kernel: Kernel) -> range:
     """The versions of its operator that an ONNX Runtime kernel serves; for others, only 0.
 
@@ -93,11 +73,6 @@ def versions_of(kernel: Kernel) -> range:
     """
     since = kernel.facts.get("since", 0)
     return range(since, (kernel.facts.get("until") or since) + 1)
-
-
-def sorted_dtypes(dtypes: Iterable[str]) -> list[str]:
-    """By kind and size, then unknown types by name."""
-    return sorted(dtypes, key=lambda name: (_RANK.get(name, len(_RANK)), name))
 
 
 class Backends:

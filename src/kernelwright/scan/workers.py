@@ -12,8 +12,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each process adds about a sixth of Paddle's scan in CPU time, so it must have this much to do.
-_TREE_FILES_PER_WORKER = 1000
+# A fork costs CPU time, as each page that a worker touches is copied. It pays only for a long wait.
+_TREE_FILES_PER_WORKER = 2500
 _ITEMS_PER_WORKER = 200
 _RUN = 32  # Neighbours share headers, so they go to the same worker.
 

@@ -11,19 +11,18 @@ from kernelwright.core.tables import json_text, printable
 from kernelwright.core.terminal import paint
 from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition, any_of
 from kernelwright.cxx.limits import SourceError
+from kernelwright.scan.dtypes import sorted_dtypes
 from kernelwright.scan.frameworks.onnxruntime import table_entry
 from kernelwright.scan.inventory import read_tree
-from kernelwright.scan.model import Inventory, Kernel
+from kernelwright.scan.model import Inventory, Kernel, full_name
 from kernelwright.scan.profiles import Profile, select_build
 from kernelwright.scan.support import (
     ANY_DTYPE,
     Backends,
     builds_of,
     dtypes_of,
-    full_name,
     on_backend,
     possible_builds,
-    sorted_dtypes,
     versions_of,
 )
 from kernelwright.scan.tree import Tree

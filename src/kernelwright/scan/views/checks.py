@@ -10,10 +10,10 @@ from kernelwright.core.inputs import StrPath
 from kernelwright.core.source import Span
 from kernelwright.core.tables import plural
 from kernelwright.cxx.conditions import ALWAYS, NEVER, Condition, any_of
-from kernelwright.scan.dtypes import FLOATING
+from kernelwright.scan.dtypes import FLOATING, sorted_dtypes
 from kernelwright.scan.frameworks.onnxruntime import table_entry
 from kernelwright.scan.inventory import read_tree
-from kernelwright.scan.model import Inventory, Kernel, Param, Signature
+from kernelwright.scan.model import Inventory, Kernel, Param, Signature, full_name, variant_of
 from kernelwright.scan.support import (
     ANY_DTYPE,
     Backends,
@@ -21,11 +21,8 @@ from kernelwright.scan.support import (
     Support,
     builds_of,
     dtypes_of,
-    full_name,
     possible_builds,
-    sorted_dtypes,
     support_by_key,
-    variant_of,
     versions_of,
 )
 from kernelwright.scan.views.parameters import plain_type

@@ -5,18 +5,16 @@ from typing import NamedTuple
 
 from kernelwright.cxx.conditions import NEVER, Condition, any_of
 from kernelwright.cxx.fragments import split_list
+from kernelwright.scan.dtypes import sorted_dtypes
 from kernelwright.scan.frameworks.constraints import main_parameter
-from kernelwright.scan.model import Inventory, Kernel, Param
+from kernelwright.scan.model import Inventory, Kernel, Param, full_name, variant_of
 from kernelwright.scan.support import (
     ANY_DTYPE,
     Backends,
     builds_of,
     dtypes_of,
-    full_name,
     on_backend,
     possible_builds,
-    sorted_dtypes,
-    variant_of,
     versions_of,
 )
 from kernelwright.scan.views.changes import TITLES, Change, Difference, Kind

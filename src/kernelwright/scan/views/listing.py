@@ -1,10 +1,15 @@
 """An inventory with one row for each registration."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from kernelwright.core.tables import csv_table, json_text, text_table
-from kernelwright.scan.model import Inventory, Kernel
+from kernelwright.scan.dtypes import sorted_dtypes
+from kernelwright.scan.model import Inventory, Kernel, full_name, variant_of
 
+_FUNCTION = Kernel._fields.index("function")
 _CSV_COLUMNS = (
     "dialect",
     "scope",
@@ -65,34 +70,35 @@ def inventory_csv(inventory: Inventory) -> str:
 
 def inventory_table(inventory: Inventory) -> str:
     """For a terminal: by name, and without the columns that would say nothing."""
-    from kernelwright.scan.support import full_name, sorted_dtypes
-
     # One line of source may register a kernel once for each dtype.
-    merged: dict[object, Kernel] = {}
+    merged: dict[tuple[object, str], Kernel] = {}
     for kernel in inventory.kernels:
-        key = kernel[: Kernel._fields.index("function")], detail(kernel)
-        earlier = merged.get(key)
-        merged[key] = earlier._replace(dtypes=tuple({*earlier.dtypes, *kernel.dtypes})) if earlier else kernel
-    kernels = sorted(merged.values(), key=lambda kernel: (full_name(kernel), kernel.backend))
-    several = len({kernel.dialect for kernel in kernels}) > 1
-    columns = {
-        "kernel": [full_name(kernel) for kernel in kernels],
-        "dialect": [kernel.dialect if several else "" for kernel in kernels],
-        "backend": [kernel.backend for kernel in kernels],
-        "variant": [detail(kernel) for kernel in kernels],
+        key = kernel[:_FUNCTION], detail(kernel)
+        if (earlier := merged.setdefault(key, kernel)) is not kernel:
+            merged[key] = earlier._replace(dtypes=tuple({*earlier.dtypes, *kernel.dtypes}))
+    rows = [(full_name(k), k.backend, variant, k) for (_, variant), k in merged.items()]
+    if not rows:
+        return ""
+    names, backends, variants, kernels = zip(*sorted(rows, key=itemgetter(0, 1)), strict=True)
+    dialects = [kernel.dialect for kernel in kernels]
+    columns: dict[str, Sequence[str]] = {
+        "kernel": names,
+        "dialect": dialects if len(set(dialects)) > 1 else (),
+        "backend": backends,
+        "variant": variants,
         "place": [f"{kernel.file}:{kernel.line}" for kernel in kernels],
         # In one last column, so that a few long lists do not widen every line.
-        "dtypes and condition": [
-            "  ".join(filter(None, [" ".join(sorted_dtypes(k.dtypes)), k.when and f"#if {k.when}"]))
-            for k in kernels
-        ],
+        "dtypes and condition": [_dtypes_and_condition(kernel.dtypes, kernel.when) for kernel in kernels],
     }
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
-    return text_table(list(shown), zip(*shown.values(), strict=True)) if kernels else ""
+    return text_table(list(shown), zip(*shown.values(), strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _dtypes_and_condition(dtypes: tuple[str, ...], when: str) -> str:
+    return "  ".join(filter(None, [" ".join(sorted_dtypes(dtypes)), when and f"#if {when}"]))
 
 
 def detail(kernel: Kernel) -> str:
     """The kernel's variant, and whether it is out of reach."""
-    from kernelwright.scan.support import variant_of
-
     return variant_of(kernel) + (", not listed" if kernel.facts.get("listed") is False else "")

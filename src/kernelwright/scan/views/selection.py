@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from kernelwright.core.diagnostics import UsageError, did_you_mean, warning
 from kernelwright.scan.dtypes import ORDER, canonical_dtype
-from kernelwright.scan.model import Inventory, Kernel
-from kernelwright.scan.support import Backends, Key, Support, dtypes_of, full_name, support_by_key
+from kernelwright.scan.model import Inventory, Kernel, full_name
+from kernelwright.scan.support import Backends, Key, Support, dtypes_of, support_by_key
 
 _SHORT_DTYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
 

@@ -10,16 +10,9 @@ from typing import Any, NamedTuple
 from kernelwright.core.inputs import package_path, read_source
 from kernelwright.core.tables import markdown_table
 from kernelwright.cxx.conditions import ALWAYS
-from kernelwright.scan.model import Inventory, Kernel
-from kernelwright.scan.support import (
-    ANY_DTYPE,
-    Key,
-    Support,
-    builds_of,
-    dtypes_of,
-    sorted_dtypes,
-    variant_of,
-)
+from kernelwright.scan.dtypes import sorted_dtypes
+from kernelwright.scan.model import Inventory, Kernel, variant_of
+from kernelwright.scan.support import ANY_DTYPE, Key, Support, builds_of, dtypes_of
 from kernelwright.scan.views.selection import select_support
 
 _SOMETIMES = "†"
