@@ -120,3 +120,12 @@ def test_each_macro_call_declares_with_the_macros_and_condition_of_its_own_line(
         ("n::lastK", ["b"], 12, ""),
     ]
     assert [each.line for each in FunctionReader(preprocessor(text), "").named("zK")] == [8]
+
+
+@pytest.mark.parametrize("calls", [100, 600])
+def test_a_name_is_found_among_many_macro_calls(calls):
+    text = "#define D(n) void n##K(int a);\n#define INNER void hidden(int b);\n#define OUTER(n) INNER\n"
+    text += "".join(f"D(f{index})\n" for index in range(calls)) + "OUTER(z)\n"
+    reader = FunctionReader(preprocessor(text), "")
+    assert [each.params for each in reader.named("f70K")] == [(("a", "int", ""),)]
+    assert [each.params for each in reader.named("hidden")] == [(("b", "int", ""),)]

@@ -10,14 +10,14 @@ from kernelwright.core.source import Span
 from kernelwright.cxx.conditions import NEVER, Condition
 from kernelwright.cxx.extents import Extent, block_statements, extent, next_code, split_statements
 from kernelwright.cxx.fragments import macro_arguments, split_list
-from kernelwright.cxx.lexer import LITERAL
+from kernelwright.cxx.lexer import LETTER, LITERAL
 from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.variants import Builds, variants
 
-_WORDS = re.compile(rf"\w+|{LITERAL}", re.DOTALL)
-_PLAIN_ARGUMENTS = re.compile(r"""\(([^()"'/#\\]*)\)""")
+_WORDS = re.compile(rf"{LETTER}+|{LITERAL}", re.DOTALL)
+_PLAIN_ARGUMENTS = re.compile(r"""\(([^()"'/#\\]*+)\)""")
 _OPENING = re.compile(r"\s*([(<])")
 _ENCLOSING_REACH = 1000  # How far before a name the macro call that it is passed to may start.
 

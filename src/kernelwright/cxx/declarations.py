@@ -5,14 +5,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kernelwright.cxx.fragments import macro_arguments, split_list, without_space
-from kernelwright.cxx.lexer import is_name, spell, spellings
+from kernelwright.cxx.lexer import LETTER, is_name, spell, spellings
 from kernelwright.cxx.signatures import Param
 
 _TEMPLATE = re.compile(r"\btemplate\b\s*(<?)")
 # Nearly every head: perhaps a template's parameters, words, a name, and plain parameters.
 _PLAIN = re.compile(
-    r"(?:template\s*+<[\w\s,]*+>\s*+)?+(?:(?!template)\w++\s++|__launch_bounds__\([^()]*+\)\s*+|(?!))++"
-    r"""(\w++)\(([^()"']*+)\)\s*+\Z"""
+    r"(?:template\s*+<[ ,A-Z_a-z\w\s]*+>\s*+)?+"
+    rf"(?:(?!template){LETTER}++\s++|__launch_bounds__\([^()]*+\)\s*+|(?!))++"
+    rf"({LETTER}++)\(([\t\n !#-&*-~]*+)\)\s*+\Z"  # ASCII other than quotes and parentheses.
 )
 _PLAIN_PARAM = re.compile(r"([\w:<>*&\s]*[\s*&])([A-Z]?[a-z_]\w*)")
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")

@@ -7,9 +7,9 @@ Python steps through a list.
 import re
 import sys
 
-from kernelwright.cxx.lexer import BLOCK_COMMENT, LINE_COMMENT, LITERAL, SPLICE, spell, spellings
+from kernelwright.cxx.lexer import BLOCK_COMMENT, LETTER, LINE_COMMENT, LITERAL, SPLICE, spell, spellings
 
-WORD = re.compile(r"\w+")
+WORD = re.compile(f"{LETTER}+")
 # Where each alternative starts with one plain character, a search skips what lies between.
 _BRACKETS = re.compile(rf"\(|\)|,|{LITERAL}", re.DOTALL)
 _ALL_BRACKETS = re.compile(rf"[()<>,\[\]{{}}]|->|{LITERAL}", re.DOTALL)

@@ -13,6 +13,7 @@ from kernelwright.cxx.conditions import NEVER, Condition
 from kernelwright.cxx.declarations import FunctionHead, read_function_head
 from kernelwright.cxx.extents import extent, next_code
 from kernelwright.cxx.fragments import WORD, macro_arguments, tidy, without_comments, words
+from kernelwright.cxx.lexer import LETTER
 from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Preprocessor
@@ -20,7 +21,7 @@ from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.signatures import Signature
 from kernelwright.cxx.variants import Builds, variants
 
-_CALL = re.compile(r"\b(\w++)\s*+\(")
+_CALL = re.compile(rf"\b({LETTER}++)\s*+\(")
 _FEW = 64  # A file with more macro calls than this may hide a name anywhere in them.
 _MANY = 500  # With more, expanding each once beats choosing among them for each name.
 

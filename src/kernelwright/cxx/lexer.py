@@ -35,15 +35,17 @@ RAW_STRING_REST = (
 )
 DIGIT_SEPARATOR = r"'(?<=[0-9a-fA-F]')(?=\w(?!')|\w'\w)"
 LITERAL = f"{RAW_STRING_REST}|{STRING}|{DIGIT_SEPARATOR}|{CHARACTER}"
-NAME = r"[^\W\d]\w*"
+# The same as `\w`, which asks the Unicode tables about each character and takes three times as long.
+LETTER = r"[0-9A-Z_a-z\w]"
+NAME = rf"[^\W\d]{LETTER}*"
 NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
 # What follows the `#` of a directive, up to the end of its logical line.
-DIRECTIVE_REST = rf"""(?:[^\n\\/"']+|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
+DIRECTIVE_REST = rf"""(?:[^\n\\/"']++|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
 
 # The usual forms of the same things, which cost less to cross.
 SIMPLE_COMMENT = r"//[^\n]*+(?<![\\\r])"
 SIMPLE_STRING = r'''"(?<!R")[^"\\\n]*+"'''
-SIMPLE_INCLUDE = r"""\#(?:include ["<][\w/.-]++[">]|pragma [a-z]++)(?=\n| ++//)"""
+SIMPLE_INCLUDE = r"""\#(?:include ["<][a-z_\w/.-]++[">]|pragma [a-z]++)(?=\n| ++//)"""
 
 _PREFIX = r"(?:u8|[uUL])?"
 _OPERATOR = r"\.\.\.|<=>|->\*?|<<=?|>>=?|::|\.\*|\+\+|--|&&|\|\||\#\#|[-+*/%&|^!=<>]="

@@ -6,6 +6,7 @@ which a few lines are wanted is never split into tokens.
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 from kernelwright.cxx.fragments import WORD, without_comments
@@ -41,7 +42,7 @@ _NEXT_EVENT = re.compile(
 )
 _GAP = any_number_of(r"[ \t\f\v]", SPLICE, BLOCK_COMMENT)
 _KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
-_INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]+)|[du/\\\f\v])""")
+_INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]++)|[du/\\\f\v])""")
 _DEFINE = re.compile(rf"\#{_GAP}(define|undef)\b{_GAP}(\w+)({DIRECTIVE_REST})", re.DOTALL)
 _STATEMENT_MARK, _VALUE_MARK = re.compile(r"\{%"), re.compile(r"\}\}_")
 _COMMENT_START, _RAW_START = re.compile(r"/\*"), re.compile('R"')  # Twice as fast as `str.find`.
@@ -82,6 +83,13 @@ class Branch:
 def _end_of_directives(text: str) -> int:
     """An offset that no directive starts after. In most files it comes early."""
     return text.find("\n", text.rfind("#") + 1) + 1 or len(text)
+
+
+@lru_cache(maxsize=1024)
+def _split_directive(text: str) -> tuple[str, str]:
+    match = _KEYWORD.match(without_comments(text))
+    assert match
+    return match[1], match[2].rstrip()
 
 
 def skim(text: str) -> tuple[list[str], list[MacroLine]]:
@@ -153,9 +161,7 @@ class Outline:
         return not before or before.endswith("*/")
 
     def _add_directive(self, start: int, end: int) -> None:
-        match = _KEYWORD.match(without_comments(self.text[start:end]))
-        assert match
-        keyword, rest = match[1], match[2].rstrip()
+        keyword, rest = _split_directive(self.text[start:end])
         branch = self.directives[-1].branch if self.directives else None
         if keyword in OPENERS:
             branch = Branch(start, keyword, rest, branch, None)

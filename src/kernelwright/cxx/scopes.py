@@ -1,7 +1,7 @@
 """The declarations at namespace level, found by counting braces and skipping every body."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from kernelwright.cxx.extents import next_code
@@ -113,7 +113,7 @@ def heads(outline: Outline, namespace: str = "", until: int | None = None) -> li
             if mark == "}":
                 namespaces = namespaces[:-1] or namespaces
             elif mark == "{":
-                opened = _namespace_opened(head)
+                opened = _namespace_opened(head) if "namespace" in head or "extern" in head else None
                 if opened is None:
                     depth, start = 1, -1
                 else:
@@ -128,10 +128,9 @@ def _has_open_parenthesis(head: str) -> bool:
     return "#" not in code and code.count("(") > code.count(")")
 
 
+@lru_cache(maxsize=256)
 def _namespace_opened(head: str) -> str | None:
     """What the `{` after `head` adds to names, or `None` if it opens a body."""
-    if "namespace" not in head and "extern" not in head:
-        return None
     code = without_comments(head)
     match = _NAMESPACE.search((re.sub(r"#.*", "", code) if "#" in code else code)[-300:])
     if match is None:

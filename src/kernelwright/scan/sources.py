@@ -82,8 +82,8 @@ class Sources:
         return self._resolver.resolve(path.rpartition("/")[0], include)
 
     def included_paths(self, path: str) -> list[str]:
-        names = filter(None, self.memory.summaries[path].includes.split("\n"))
-        return self._resolver.resolve_all(path.rpartition("/")[0], list(names))
+        names = self.memory.summaries[path].includes
+        return self._resolver.resolve_all(path.rpartition("/")[0], names.split("\n")) if names else []
 
     def _exists_unlisted(self, path: str) -> bool:
         in_tree = path.startswith(self._inside) and not path.startswith(self._include)

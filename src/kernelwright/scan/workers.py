@@ -13,7 +13,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A fork costs CPU time, as each page that a worker touches is copied. It pays only for a long wait.
-_TREE_FILES_PER_WORKER = 2500
+_FILES_WORTH_FORKING = 5000
+_TREE_FILES_PER_WORKER = 1000
 _ITEMS_PER_WORKER = 200
 _RUN = 32  # Neighbours share headers, so they go to the same worker.
 
@@ -25,6 +26,8 @@ def worker_count(items: int, tree_size: int, jobs: int | None) -> int:
         return 1  # A fork copies other threads' locks, but not the threads that would release them.
     if jobs is not None:
         return max(1, min(jobs, items // _RUN))
+    if tree_size < _FILES_WORTH_FORKING:
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, tree_size // _TREE_FILES_PER_WORKER, items // _ITEMS_PER_WORKER))
 

@@ -56,6 +56,7 @@ def _read_dtypes(spellings: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
     return dtypes, all(map(is_known_dtype, dtypes))
 
 
+@lru_cache(maxsize=1)
 def _scope(path: str, file: str) -> str:
     _, inside, below = path.rpartition("/phi/kernels/")
     folder = (below if inside else file).partition("/")[0]

@@ -27,7 +27,7 @@ def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Findi
     public = [finder.in_headers_above(kernel.file, name) for kernel, name in zip(kernels, names, strict=True)]
     private: dict[str, dict[str, None]] = {}
     for kernel, name, found in zip(kernels, names, public, strict=True):
-        if not found:
+        if not found and kernel.facts["macro"] not in paddle.CLASS_MACROS:
             private.setdefault(kernel.file, {})[name.rpartition("::")[2]] = None
     tree.prepare(private)
     for kernel, name, found in zip(kernels, names, public, strict=True):
