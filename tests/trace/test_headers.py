@@ -144,6 +144,34 @@ def test_hips_main_header_brings_its_companions(write):
     ]
 
 
+def test_plain_reads_no_text_beyond_its_length(write, run):
+    api = write("api.h", "void put(const char* data, int size);\nvoid bind(const char*, int);")
+    write("trace.h", generate_header(api, macro="TRACE").text)
+    program = """
+    #define TRACE_IMPLEMENTATION
+    #include "trace.h"
+    void put(const char* data, int size) { TRACE(put, data, size); }
+    void bind(const char* text, int size) { TRACE(bind, text, size); }
+    static void show(const api_trace_call_t* call, void* user) {
+      char text[99];
+      api_trace_format(text, sizeof text, call);
+      if (call->phase == API_TRACE_ENTER) puts(text);
+    }
+    int main(void) {
+      api_trace_subscriber_t subscriber = {show, NULL};
+      char unended[2] = {'a', 'b'};
+      api_trace_subscribe(&subscriber);
+      put(unended, 2), bind(unended, 2), bind("abc", -1);
+    }
+    """
+    run("gcc", *SANITIZED, write("a.c", program), "-o", "a")
+    assert run("./a").splitlines() == [
+        'put(data="ab", size=2)',
+        'bind(arg0="ab"..., arg1=2)',
+        'bind(arg0="abc", arg1=-1)',
+    ]
+
+
 @pytest.mark.parametrize(("compiler", "name"), [("gcc", "a.c"), ("g++", "a.cc")])
 def test_plain_reports_entry_and_exit_in_c_and_cxx(write, run, compiler, name):
     write("trace.h", generate_header(write("api.h", API), prefix="hip", macro="TRACE").text)

@@ -148,6 +148,27 @@ def test_an_empty_plain_macro_is_filled_in(patched):
     assert patched(text % ("", "hipOpen"))[1] == ["no-tracing-macros"]
 
 
+@pytest.mark.parametrize(("macro", "style"), [("TRACE", "plain"), ("HIP_INIT_API", "hip-prof-str")])
+def test_a_variable_is_not_taken_for_a_stale_label(patched, macro, style):
+    text = f"int hipOpen(int s) {{ int t = s; {macro}(%st); }}\nint hipClose(int s) {{ {macro}(%s, s); }}"
+    after = patched(text % ("", "hipShut"), style=style, macro=macro if style == "plain" else None)
+    assert after == (text % ("hipOpen, ", "hipClose"), [])
+
+
+@pytest.mark.parametrize("parameter", ["int", "int UNUSED(s)"])
+def test_no_value_is_made_up_for_a_parameter_without_a_name(patched, parameter):
+    text = f"int hipOpen({parameter}) {{ TRACE(); }}"
+    assert patched(text, name="src/impl.c", macro="TRACE") == (text, ["unpatched-call"])
+
+
+@pytest.mark.parametrize(("inside", "after"), [("{", ""), ("", "{")])
+def test_a_body_that_two_functions_share_keeps_its_label(patched, inside, after):
+    heads = f"#if A\nint hipOpen(int s) {inside}\n#else\nint %s(int s) {inside}\n#endif\n{after}"
+    text = heads + " TRACE(%s, s); }"
+    assert patched(text % ("hipClose", "hipOpen"), macro="TRACE")[0] == text % ("hipClose", "hipOpen")
+    assert patched(text % ("hipOpen", "hipClose"), macro="TRACE")[0] == text % ("hipOpen", "hipOpen")
+
+
 @pytest.mark.parametrize(
     "broken",
     [

@@ -141,6 +141,58 @@ def test_strings_are_copied_at_once_and_never_past_readable_memory(lab):
     assert greeting.result == "hello"
 
 
+# Parameters; arguments, where `T` is "abcdefgh"; what is shown of it, and whether that is marked as cut.
+COUNTED = [
+    ("int, const char *, int, void (*)(void *)", "1, T, 3, 0", "abc", True),
+    ("const char *, int", "T, -1", "abcdefgh", False),
+    ("const char *, int", "T, 0", "", True),
+    ("const char *buf, unsigned buflen", "T, 3", "abc", False),
+    ("const char *zKey, int flags, int nKey", "T, 1, 3", "abc", False),
+    ("const char *a, const char *b, size_t n", 'T, "", 3', "abc", True),
+    ("const char *text, size_t most", "T, 3", "abc", True),
+    ("int length, const char *text", "3, T", "abc", True),
+    ("const char *name, size_t size", "T, 3", "abc", True),
+    ("const char *name, int flags", "T, 3", "abcdefgh", False),
+    ("const char *path, const char *data, size_t data_size", 'T, "", 3', "abcdefgh", False),
+    ("void *data, size_t size, const char *name", "0, 3, T", "abcdefgh", False),
+]
+
+
+def test_no_text_is_read_beyond_a_number_that_may_be_its_length(native, write):
+    header = write(
+        "counted.h",
+        "#include <stddef.h>\n" + "".join(f"void f{n}({row[0]});" for n, row in enumerate(COUNTED)),
+    )
+    source = write("counted.c", "".join(f"void f{n}(void) {{}}" for n in range(len(COUNTED))))
+    library = native.build("libcounted.so", source)
+    body = "".join(f"f{n}({row[1]});" for n, row in enumerate(COUNTED))
+    main = write("main.c", f'#include "counted.h"\n#define T "abcdefgh"\nint main(void) {{ {body} }}')
+    calls = native.record(native.build("counted", main, "-lcounted"), header=header, library=library).calls()
+    texts = [next(each for each in call.arguments.values() if isinstance(each, str)) for call in calls]
+    assert [(text, type(text) is trace.CutString) for text in texts] == [row[2:] for row in COUNTED]
+
+
+def test_success_is_not_a_name_that_only_ends_like_it_and_counted_results_are_not_read(native, write):
+    declarations = """
+    typedef enum { A_NOT_OK, A_OK } a;
+    typedef enum { B_PARTIAL_SUCCESS = 1, B_SUCCESS = 2 } b;
+    a first(a given); b second(b given); const char *third(int *size);
+    """
+    header = write("status.h", declarations)
+    definitions = """a first(a given) { return given; } b second(b given) { return given; }
+    const char *third(int *size) { *size = 2; return "abcdef"; }"""
+    library = native.build("libstatus.so", write("status.c", declarations + definitions))
+    body = (
+        "int size; first(A_OK), first(A_NOT_OK), second(B_SUCCESS), second(B_PARTIAL_SUCCESS), third(&size);"
+    )
+    program = native.build(
+        "status", write("main.c", f"{declarations} int main(void) {{ {body} }}"), "-lstatus"
+    )
+    *calls, third = native.record(program, header=header, library=library).calls()
+    assert [call.failed for call in calls] == [False, True, False, True]
+    assert type(third.result) is trace.Address
+
+
 def test_overrides_say_what_to_read(lab):
     good, bad = lab.record("client", "query", overrides=PROGRAMS / "overrides.toml").calls()
     shown = [good.arguments[name] for name in ("*shape", "*sizes", "label", "*area")]

@@ -10,7 +10,7 @@ from kernelwright.cxx.declarations import read_function_head
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import without_comments
 from kernelwright.cxx.lexer import DIRECTIVE_REST, Token, tokenize
-from kernelwright.cxx.outline import Outline
+from kernelwright.cxx.outline import Branch, Outline
 from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.signatures import Param
 
@@ -34,7 +34,7 @@ class Call(NamedTuple):
     macro: Token
     inside: int  # Just past the `(`.
     first: tuple[Token, ...]  # The first argument.
-    has_arguments: bool
+    arguments: int  # How many.
     definition: Definition | None  # The outermost function around it.
 
     @property
@@ -74,7 +74,8 @@ def _read_call(source: Source, macro: Token) -> tuple[Call | None, int]:
     for token in code:
         depth += (token.text == "(") - (token.text == ")")
         if depth == 0:
-            return Call(source, macro, opening.end, tuple(first), bool(first or commas), None), token.end
+            count = commas + 1 if first or commas else 0
+            return Call(source, macro, opening.end, tuple(first), count, None), token.end
         commas += depth == 1 and token.text == ","
         if not commas:
             first.append(token)
@@ -97,11 +98,41 @@ def _with_definitions(calls: list[Call], outline: Outline, source: Source) -> li
     for call in calls:
         index = bisect_right(ends, call.macro.offset) - 1
         if index not in definitions:
-            definitions[index] = _definition(outline.text, found[index], namespaces)
+            # An `#endif` may stand between a head and its body.
+            has_body = outline.text.startswith("{", next_code(outline.text, found[index].end))
+            definitions[index] = _definition(outline.text, found[index], namespaces) if has_body else None
         # A call that is part of the next head is not inside the body before it.
         in_body = found[index + 1].start - len(_BEFORE) > call.macro.offset
-        placed.append(call._replace(definition=definitions[index] if in_body else None))
+        definition = definitions[index] if in_body else None
+        for head in _other_heads(outline, found, index, len(_BEFORE) + call.macro.offset):
+            other = _definition(outline.text, head, namespaces)
+            if definition and other and other.name != definition.name:
+                definition = None
+        placed.append(call._replace(definition=definition))
     return placed
+
+
+def _other_heads(outline: Outline, found: list[Head], index: int, offset: int) -> list[Head]:
+    """If an `#if` gives the body at `offset` its head, `found[index]`, the earlier heads in that `#if`."""
+    around = _branches_at(outline, offset)
+    closed = [branch for branch in _branches_at(outline, found[index].end - 1) if branch not in around]
+    if not closed:
+        return []
+    first = closed[-1]
+    while first.previous:
+        first = first.previous
+    earlier = found[bisect_right(found, first.start, key=lambda head: head.end) : index]
+    return [head for head in earlier if not outline.text.startswith(";", head.end)]
+
+
+def _branches_at(outline: Outline, offset: int) -> list[Branch]:
+    """From the innermost outwards."""
+    branches = []
+    branch = outline.branch_at(offset)
+    while branch:
+        branches.append(branch)
+        branch = branch.parent
+    return branches
 
 
 def _definition(text: str, head: Head, namespaces: set[str]) -> Definition | None:
@@ -109,8 +140,7 @@ def _definition(text: str, head: Head, namespaces: set[str]) -> Definition | Non
     code = without_comments(text[head.start : head.end])
     if "#" in code:
         code = re.sub(rf"(?s)#{DIRECTIVE_REST}", " ", code)
-    # An `#endif` may stand between a head and its body.
-    function = read_function_head(code) if text.startswith("{", next_code(text, head.end)) else None
+    function = read_function_head(code)
     if function is None:
         return None
     *qualifiers, name = function.name.split("::")

@@ -136,18 +136,32 @@ def _relabel(site: Site, style: str, declared: set[str]) -> list[_Edit] | Diagno
         return [] if is_private or site.label == NO_LABEL else _left_alone(site)
     if site.label == label:
         return []
-    if not call.has_arguments and style == PLAIN:
-        names = [name or "0" for name in site.parameter_names]
-        return [_Edit(call.inside, call.inside, ", ".join([label, *names]))]
-    # What is not a label is an argument, and must not be lost.
-    if not call.first_word or site.starts_with_parameter:
+    if not call.arguments and style == PLAIN:
+        if not all(site.parameter_names):
+            return _unnamed_parameter(site)
+        return [_Edit(call.inside, call.inside, ", ".join([label, *site.parameter_names]))]
+    if not _has_label(site, declared):
         return [_before_arguments(site, label)]
     return [_Edit(call.first[0].offset, call.first[0].end, label)]
 
 
+def _has_label(site: Site, declared: set[str]) -> bool:
+    """A name that may be an argument, such as a local variable, must not be written over."""
+    if not site.call.first_word or site.starts_with_parameter:
+        return False
+    return site.label in declared or site.label == NO_LABEL or site.call.arguments > len(site.parameter_names)
+
+
+def _unnamed_parameter(site: Site) -> Diagnostic:
+    position = site.parameter_names.index("") + 1
+    message = f"this call is left alone: no name was found for parameter {position} of `{site.name}`"
+    fault = warning("unpatched-call", message, site.call.span)
+    return fault.with_help("name the parameter, or write the macro's arguments yourself")
+
+
 def _before_arguments(site: Site, label: str) -> _Edit:
     call = site.call
-    if not call.has_arguments:
+    if not call.arguments:
         return _Edit(call.inside, call.inside, label)
     gap = "" if call.source.text[call.inside].isspace() else " "
     return _Edit(call.inside, call.inside, f"{label},{gap}")
@@ -160,7 +174,7 @@ def _left_alone(site: Site) -> Diagnostic:
             message = f"this `{site.name}` is left alone: it has a type that the header does not know"
         fault = warning("unpatched-call", message, site.call.span)
         return fault.with_note("the header's is here", site.overloaded.location)
-    reason = f"`{site.name}` is not in the API" if site.name else "no function was found around it"
+    reason = f"`{site.name}` is not in the API" if site.name else "it is not in exactly one function"
     return warning("unpatched-call", f"this call is left alone: {reason}", site.call.span)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from kernelwright.cxx.literals import string_literal
 from kernelwright.trace.headers import plan as parts
 from kernelwright.trace.headers.plan import Plan, Value
-from kernelwright.trace.model import CType, Enumerator, Function, Kind
+from kernelwright.trace.model import Enumerator, Function, Kind
+from kernelwright.trace.strings import length_of, returns_counted_text
 
 
 def emit_plain(plan: Plan, stem: str, macro: str, includes: Sequence[str]) -> str:
@@ -63,17 +64,23 @@ class _Writer:
 
     def format_case(self, function: Function) -> Iterator[str]:
         pieces: list[str | Value] = [f"{function.name}("]
+        arguments = f"call->args.{function.name}"
         for index, parameter in enumerate(parts.stored_parameters(function)):
             pieces.append(f"{', ' if index else ''}{parameter.name}=")
-            pieces += parts.printed(parameter.type, f"call->args.{function.name}.{parameter.name}")
+            code = f"{arguments}.{parameter.name}"
+            if parameter.type.kind is Kind.STRING and (length := length_of(function, parameter)):
+                pieces.append(Value(parameter.type, code, f"{arguments}.{length.parameter}", length.doubtful))
+            else:
+                pieces += parts.printed(parameter.type, code)
         pieces.append(", ...)" if function.variadic else ")")
         yield f"    case {self.id_prefix}{function.name}:"
         yield from self._statements(pieces)
         if _has_result(function):
             yield "      if (!call->has_result) break;"
-            yield from self._statements(
-                [" = ", *parts.printed(function.result, f"call->result.{function.name}")]
-            )
+            result = function.result
+            if result.kind is Kind.STRING and returns_counted_text(function):
+                result = result._replace(kind=Kind.POINTER)
+            yield from self._statements([" = ", *parts.printed(result, f"call->result.{function.name}")])
         yield "      break;"
 
     def enum_tables(self) -> Iterator[str]:
@@ -89,9 +96,10 @@ class _Writer:
             if isinstance(piece, str):
                 yield f'      {self.prefix}_print_(&out, "%s", {string_literal(piece)});'
             else:
-                yield f"      {self.prefix}_{self._print_call(*piece)};"
+                yield f"      {self.prefix}_{self._print_call(piece)};"
 
-    def _print_call(self, ctype: CType, code: str) -> str:
+    def _print_call(self, value: Value) -> str:
+        ctype, code = value.type, value.code
         match ctype.kind:
             case Kind.ENUM:
                 table = self._enums.setdefault(ctype.enumerators, f"{self.prefix}_enum{len(self._enums)}_")
@@ -99,7 +107,8 @@ class _Writer:
             case Kind.FLOAT:
                 return f"float_(&out, (double){code}, {int(ctype.size <= 4)})"
             case Kind.STRING:
-                return f"string_(&out, {code})"
+                length = f"(uint64_t){value.length}" if value.length else "UINT64_MAX"
+                return f"string_(&out, {code}, {length}, {int(value.doubtful)})"
             case Kind.POINTER | Kind.FUNCTION_POINTER:
                 return f"pointer_(&out, (uintptr_t){code})"
             case Kind.BOOL:

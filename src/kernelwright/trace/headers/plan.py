@@ -29,6 +29,8 @@ class Value(NamedTuple):
 
     type: CType
     code: str
+    length: str = ""  # Of a string: an expression for the most that may be read.
+    doubtful: bool = False  # Whether a string may go on after that.
 
 
 def fill_template(name: str, **parts: str | int | Iterable[str]) -> str:

@@ -25,6 +25,7 @@ class Direction(NamedTuple):
     output: bool = False
     string: bool = False
     length: str = ""  # A number or the name of a parameter. A string may be shorter.
+    doubtful: bool = False  # The length is a guess, so a string that reaches it is marked as cut.
 
 
 class Rule(NamedTuple):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kernelwright.core.diagnostics import Diagnostic, InputError, error
 from kernelwright.trace.model import CType, Function, Kind, Parameter
 from kernelwright.trace.recording.layout import MAX_CAPTURES
+from kernelwright.trace.strings import is_count, length_of, returns_counted_text, words
 from kernelwright.trace.tracer.hints import RESULT, Direction, Hints, Rule
 
 _INTEGERS = (Kind.SIGNED, Kind.UNSIGNED, Kind.ENUM, Kind.BOOL)
@@ -15,10 +16,9 @@ _POINTERS = (Kind.POINTER, Kind.STRING, Kind.FUNCTION_POINTER)
 _SUCCESS_WORDS = ("zero", "nonzero", "nonnegative", "always")
 
 # Guesses, from names split into lower-case words.
-_SUCCESS_NAME = re.compile(r"(?:^|_)(?:success|ok|no_error)$")
+_SUCCESS_NAME = re.compile(r"(?:^|_)(?<!not_)(?<!no_)(?:success|ok|no_error)$")
 _DEVICE_NAME = re.compile(r"^d_|(?:^|_)(?:device|dev|gpu)_")
 _ARRAY_NAME = re.compile(r"(?:array|list|extra|[^su]s)$")
-_LENGTH_NAME = re.compile(r"(?:^|_)(?:n|len|length|size|count|n?bytes?)$")
 _OUTPUT_NAME = re.compile(r"(?:^|_)(?:out|count|num|size|len|length|version)(?:_|$)")
 _QUEUE_TYPE = re.compile(r"stream|queue", re.IGNORECASE)
 
@@ -40,8 +40,8 @@ def meaning_of(function: Function, hints: Hints) -> Meaning:
     success = _success(function, hints.success)
     rules = [rule for rule in hints.pointers if fnmatchcase(function.name, rule.function)]
     directions: dict[str, Direction] = {}
-    for position, parameter in enumerate(_values(function)):
-        direction = _guess(function, position, parameter, has_status=bool(success.mask))
+    for parameter in _values(function):
+        direction = _guess(function, parameter, has_status=bool(success.mask))
         for rule in rules:
             if parameter.type.pointee is None or not fnmatchcase(parameter.name, rule.parameter):
                 continue
@@ -77,10 +77,6 @@ def _values(function: Function) -> tuple[Parameter, ...]:
     return (*function.parameters, Parameter(RESULT, function.result, ""))
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
-
-
 def _concerns(rule: Rule, function: Function) -> bool:
     return fnmatchcase(function.name, rule.function) or rule.function == function.result.spelling
 
@@ -89,7 +85,9 @@ def _success(function: Function, rules: Sequence[Rule]) -> Success:
     result = function.result
     values = dict(result.enumerators)
     is_number = result.kind in _INTEGERS + _POINTERS and result.size <= 8
-    setting = next((name for name in values if _SUCCESS_NAME.search(_words(name))), "always")
+    # Beside `X_SUCCESS` there may be an `X_PARTIAL_SUCCESS`.
+    candidates = [name for name in values if _SUCCESS_NAME.search(words(name))]
+    setting = min(candidates, key=lambda name: (values[name] != 0, len(name)), default="always")
     for rule in (rule for rule in rules if _concerns(rule, function)):
         if rule.setting == "always" or (is_number and rule.setting in (*_SUCCESS_WORDS, *values)):
             setting = rule.setting
@@ -109,15 +107,17 @@ def _is_writable_scalar(pointee: CType) -> bool:
     return is_scalar and not pointee.const and (pointee.size > 1 or pointee.kind is Kind.BOOL)
 
 
-def _guess(function: Function, position: int, parameter: Parameter, *, has_status: bool) -> Direction | None:
+def _guess(function: Function, parameter: Parameter, *, has_status: bool) -> Direction | None:
     """Errs towards not reading: in a GPU library, a pointer to numbers is usually the device's."""
-    pointee, name = parameter.type.pointee, _words(parameter.name)
+    pointee, name = parameter.type.pointee, words(parameter.name)
     if pointee is None or _DEVICE_NAME.search(name):
         return None
     if parameter.type.kind is Kind.STRING:
-        following = function.parameters[position + 1 : position + 2]
-        lengths = [each for each in following if _is_count(each) and _LENGTH_NAME.search(_words(each.name))]
-        return Direction(parameter.name == RESULT, string=True, length=lengths[0].name if lengths else "")
+        if parameter.name == RESULT:
+            return None if returns_counted_text(function) else Direction(output=True, string=True)
+        if length := length_of(function, parameter):
+            return Direction(string=True, length=length.parameter, doubtful=length.doubtful)
+        return Direction(string=True)
     if parameter.name == RESULT or parameter.type.length or _ARRAY_NAME.search(name):
         return None
     if not has_status or not _is_writable_scalar(pointee) or pointee.kind is Kind.FLOAT:
@@ -128,15 +128,11 @@ def _guess(function: Function, position: int, parameter: Parameter, *, has_statu
     return Direction(output=True) if _OUTPUT_NAME.search(name) and not is_queued else None
 
 
-def _is_count(parameter: Parameter) -> bool:
-    return parameter.type.kind in (Kind.SIGNED, Kind.UNSIGNED) and parameter.type.size <= 8
-
-
 def _objection(function: Function, parameter: Parameter, rule: Rule) -> str | None:
     direction, pointee = rule.direction, parameter.type.pointee
     if direction is None or pointee is None:
         return None
-    counts = [each.name for each in function.parameters if _is_count(each)]
+    counts = [each.name for each in function.parameters if is_count(each)]
     if (
         direction.length
         and direction.length not in counts

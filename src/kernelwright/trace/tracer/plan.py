@@ -22,7 +22,7 @@ _PLAN = Struct("<II")
 _FUNCTION = Struct("<QQIIIHHHHHHII")
 _MOVE = Struct("<HH")
 _CAPTURE = Struct("<IHHHBB")
-_STRING, _AFTER = 1, 2
+_STRING, _AFTER, _DOUBTFUL = 1, 2, 4
 _EXCLUDED, _RESOLVER, _RESOLVES_BY_POINTER, _MATCH_IS_FAILURE, _X87_RESULT = 1, 2, 4, 8, 16
 _ADDRESS_TYPE = 0
 _UNBOUNDED = 0xFFFFFFFF
@@ -116,7 +116,7 @@ class FunctionPlan:
         else:
             length = int(direction.length or (_UNBOUNDED if direction.string else 1))
             size, count = min(element.size * length, _UNBOUNDED), (0, 0)
-        flags = _STRING * direction.string | _AFTER * direction.output
+        flags = _STRING * direction.string | _AFTER * direction.output | _DOUBTFUL * direction.doubtful
         self._captures.append(_CAPTURE.pack(size, *pointer, *count, flags))
         number = 0 if direction.string else self._types.number(element)
         return Capture(len(self._captures) - 1, shape, number, direction.output)

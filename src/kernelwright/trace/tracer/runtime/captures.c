@@ -38,7 +38,7 @@ static struct kw_slot measure(const struct kw_capture *capture, const struct kw_
     length = readable_length(kw_word_at(registers, capture->pointer.from), limit, is_string,
                              (uintptr_t)(registers + 1));
   if (length == KW_SLOT_UNREAD) return (struct kw_slot){0, KW_SLOT_UNREAD};
-  bool is_cut = length == limit && wanted > limit;
+  bool is_cut = length == limit && (wanted > limit || capture->flags & KW_CAPTURE_DOUBTFUL);
   return (struct kw_slot){(uint16_t)kw_round_up(length, 4), (uint16_t)(length | (is_cut ? KW_SLOT_CUT : 0))};
 }
 

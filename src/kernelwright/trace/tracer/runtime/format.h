@@ -90,8 +90,9 @@ struct kw_move {
 };
 
 enum kw_capture_flag {
-  KW_CAPTURE_STRING = 1, /* It ends at a zero byte. */
-  KW_CAPTURE_AFTER = 2,  /* Read once the call has succeeded. */
+  KW_CAPTURE_STRING = 1,   /* It ends at a zero byte. */
+  KW_CAPTURE_AFTER = 2,    /* Read once the call has succeeded. */
+  KW_CAPTURE_DOUBTFUL = 4, /* The count is a guess, so a string that reaches it is marked as cut. */
 };
 
 /* Memory that a pointer leads to. */
