@@ -191,3 +191,23 @@ def test_launcher_runs_as_a_client_calls_it(interpreter, cli, write, work):
             pass_fds=[output.fileno()],
         )
     assert matrix.read_data("tmp", "blas.yaml", dialect="rocblas").values("lda") == [4]
+
+
+def own_suite(write, rules, test):
+    dialect = f"Dialect: {{version: 1, name: mine, other_keys: [spare], rules: {rules}}}\n"
+    return write(
+        "s.yaml", f"{dialect}Arguments: [n: c_int, lda: c_int]\nDefaults: {{lda: 1}}\nTests: [{test}]"
+    )
+
+
+def test_and_and_or_give_an_operand_as_in_python(write):
+    suite = own_suite(write, "['lda := (n or 9) + (n and 100) + (absent or 1000)']", "{n: [0, 5]}")
+    assert matrix.expand(suite).values("lda") == [1009, 1105]
+
+
+def test_check_finds_misspelt_keys_in_own_rules(write):
+    rules = "['ldaa := n', 'lda := nn', 'half := scale // 2', 'lda := half + spare', {if: zz, then: []}]"
+    found = matrix.check(own_suite(write, rules, "{n: 1, scale: [2, 4]}"))
+    assert [(each.code, each.message.split("`")[1]) for each in found] == [
+        ("unknown-key", key) for key in ("ldaa", "nn", "zz")
+    ]

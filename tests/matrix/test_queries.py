@@ -215,3 +215,25 @@ def test_grouped_record_costs_the_sum_of_its_shapes(write):
 )
 def test_impossible_shard_is_a_usage_error(arguments, cli, write):
     assert cli("matrix", "shard", *arguments, blas_suite(write, "{}"), *ROCBLAS).status == 2
+
+
+@pytest.mark.parametrize(
+    "condition", ["2 == a_type", "'half' == a_type", "0 != a_type", "a_type='half'", 'a_type="f16*"']
+)
+def test_a_constant_may_come_first_or_be_quoted(condition, write):
+    records = blas_records(write, "{a_type: [0, f16_r]}")
+    assert records.where(condition).values("a_type") == ["f16_r"]
+
+
+def test_a_negative_enum_value_is_chosen_by_number(write):
+    text = "Dialect: plain\nDatatypes: [e: {bases: [c_int], attr: {bad: -1, ok: 1}}]\nArguments: [e: e]\n"
+    records = matrix.expand(write("s.yaml", text + "Tests: [e: [bad, ok]]"))
+    assert (records.where("e == -1").values("e"), records.where("e != -1").values("e")) == (["bad"], ["ok"])
+
+
+@pytest.mark.parametrize("verb", [["expand"], ["reduce"], ["shard", "1/2"]])
+def test_filters_that_no_record_passes_are_a_warning(verb, cli, write):
+    suite = blas_suite(write, "{category: quick}")
+    for category, warns in [("quik", True), ("quick", False)]:
+        result = cli("matrix", *verb, suite, *ROCBLAS, "--category", category, "-o", "out")
+        assert (result.status, "no record meets `category=quik`" in result.err) == (0, warns)

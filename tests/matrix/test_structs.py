@@ -161,3 +161,10 @@ def test_unknown_type_is_never_taken_for_int(member, differences, write):
     write("lib.h", aliases + STRUCT.replace("lib_op op", member))
     with pytest.raises(InputError, match="the type of `op` does not compile"):
         matrix.check_struct(write("suite.yaml", SUITE), "lib.h")
+
+
+@pytest.mark.parametrize(
+    "member", ["struct { float alpha; }", "union { int bits; struct { float alpha; }; }"]
+)
+def test_members_of_anonymous_structs_and_unions_count(member, differences):
+    assert differences("float alpha", member) == []

@@ -136,13 +136,19 @@ def _expression(text: str, written: Written) -> Expression:
 
 def keys_of(rules: tuple[Rule, ...]) -> Iterator[str]:
     """Every key that the rules read."""
+    return (key for expression, _, _ in expressions_of(rules) for key in expression.keys)
+
+
+def expressions_of(rules: tuple[Rule, ...]) -> Iterator[tuple[Expression, str | None, Written]]:
+    """Each expression, with the key that it sets unless it is a condition."""
     for rule in rules:
         if type(rule) is Assignment:
-            yield from rule.value.keys
+            yield rule.value, rule.key, rule.written
         elif type(rule) is Choice:
             for branch in rule.branches:
-                yield from branch.condition.keys if branch.condition else ()
-                yield from keys_of(branch.rules)
+                if branch.condition:
+                    yield branch.condition, None, branch.written
+                yield from expressions_of(branch.rules)
 
 
 def run_rules(rules: tuple[Rule, ...], scope: Scope, effects: list[Effect], active: Any = True) -> None:

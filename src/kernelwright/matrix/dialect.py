@@ -49,6 +49,7 @@ class Dialect(NamedTuple):
     trailer: str
     rules: tuple[Rule, ...]
     other_keys: frozenset[str]  # Keys that mean something though they need not be fields.
+    listed_keys: frozenset[str]  # Those of them that the dialect lists.
     exempt_categories: tuple[str, ...]
     bug_platforms: bool
     keep_function_prefix: bool
@@ -65,6 +66,10 @@ class Dialect(NamedTuple):
 
 def built_in_dialects() -> list[str]:
     return sorted(name.removesuffix(".yaml") for name in os.listdir(_FOLDER) if name.endswith(".yaml"))
+
+
+def is_built_in(span: Span) -> bool:
+    return os.path.dirname(os.path.abspath(span.file)) == _FOLDER
 
 
 def load_dialect(name: str, named_at: Span | None = None) -> Dialect:
@@ -98,12 +103,14 @@ def read_dialect(data: Map) -> Dialect:
     rules = read_rules(data, "rules") if data.get("rules") is not None else ()
     bugs = take(data, "known_bugs", Map, Map())
     refuse_other_keys(bugs, ("exempt", "platforms"))
+    listed_keys = frozenset(take_list(data, "other_keys", str))
     return Dialect(
         name=name,
         header=take(data, "header", str, name),
         trailer=take(data, "trailer", str, name.upper()),
         rules=rules,
-        other_keys=frozenset([*take_list(data, "other_keys", str), *keys_of(rules)]),
+        other_keys=listed_keys.union(keys_of(rules)),
+        listed_keys=listed_keys,
         exempt_categories=tuple(take_list(bugs, "exempt", str)) or ("known_bug",),
         bug_platforms=take(bugs, "platforms", bool, True),
         keep_function_prefix=take(data, "keep_function_prefix", bool, False),

@@ -113,8 +113,6 @@ _OPERATORS: Final[dict[type, _Operator]] = {
     ast.GtE: _Operator(">=", operator.ge, NUMBERS, _TRUTH, 2),
 }
 
-_AND: Final = _Operator("and", operator.and_, _TRUTH, _TRUTH, 2)
-_OR: Final = _Operator("or", operator.or_, _TRUTH, _TRUTH, 2)
 _NOT: Final = _Operator("not", operator.not_, _TRUTH, _TRUTH, 1)
 
 _FUNCTIONS: Final = {
@@ -217,15 +215,14 @@ def _truth(value: Any) -> Any:
 
 
 def _connective(operands: list[Evaluate], decisive: bool) -> Evaluate:
-    """`or` if one true operand decides, `and` if one false operand does."""
+    """`or` if one true operand decides, `and` if one false operand does. Gives that operand, or the last."""
 
     def link(first: Any, second: Any) -> Any:
-        if is_fault(first) or first is decisive:
+        if type(first) is Vector:
+            return _by_element(link, first, second)
+        if is_fault(first) or bool(first) is decisive:
             return first
-        second = _truth(second)
-        if type(first) is not Vector:
-            return second
-        return _carefully(_OR if decisive else _AND, first, second)
+        return False if second is ABSENT else second
 
     def evaluate(scope: Scope) -> Any:
         result: Any = not decisive
@@ -298,9 +295,11 @@ class _Compiler:
             case ast.Compare(ops=[ast.In() | ast.NotIn() as kind], comparators=[choices]):
                 member = _Call(self._membership(node.left, choices), parts(node.left))
                 return member if isinstance(kind, ast.In) else _negation(member)
-            case ast.Compare(ast.Name(id=key), [ast.Eq() | ast.NotEq() as kind], [ast.Constant() as other]):
-                spelt = self.spell(key, self._literal(other))
-                return _Call(_OPERATORS[type(kind)], [*parts(node.left), lambda scope: spelt])
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as kind], [right]):
+                return _Call(
+                    _OPERATORS[type(kind)],
+                    [self._side(left, right, depth + 1), self._side(right, left, depth + 1)],
+                )
             case ast.Compare() if all(type(each) in _OPERATORS for each in node.ops):
                 sides = parts(node.left, *node.comparators)
                 links: list[Evaluate] = [
@@ -316,6 +315,13 @@ class _Compiler:
             case ast.Call(func=ast.Name(id=name), keywords=[]):
                 return _Call(_function(name, len(node.args)), parts(*node.args))
         raise self._unsupported(node)
+
+    def _side(self, node: ast.expr, other: ast.expr, depth: int) -> Evaluate:
+        """One side of `==` or `!=`. A constant takes the form of the key on the other side."""
+        if not _is_literal(node) or not isinstance(other, ast.Name) or _is_literal(other):
+            return self.compile(node, depth)
+        spelt = self.spell(other.id, self._literal(node))
+        return lambda scope: spelt
 
     def _literal(self, node: ast.expr) -> Any:
         match node:
@@ -336,6 +342,13 @@ class _Compiler:
 
     def _unsupported(self, node: ast.expr) -> ExpressionError:
         return ExpressionError(f"`{ast.get_source_segment(self.text, node)}` is not allowed")
+
+
+def _is_literal(node: ast.expr) -> bool:
+    match node:
+        case ast.Constant() | ast.Name(id="true" | "false") | ast.UnaryOp(ast.USub(), ast.Constant()):
+            return True
+    return False
 
 
 def _negation(operand: Evaluate) -> Evaluate:

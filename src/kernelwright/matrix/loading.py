@@ -27,8 +27,11 @@ def expand(suite: StrPath, *, progress: Report | None = None, **options: Unpack[
 
 def check(suite: StrPath, **options: Unpack[SuiteOptions]) -> tuple[Diagnostic, ...]:
     """Every error and warning of a suite, and the given values that a quirk of its dialect replaces."""
+    from kernelwright.matrix.rule_checks import idle_keys
+
     with CollectorPaused():
         try:
-            return tuple(expand_suite(read_suite(suite, options), checking=True).diagnostics)
+            model = read_suite(suite, options)
+            return (*expand_suite(model, checking=True).diagnostics, *dict.fromkeys(idle_keys(model)))
         except InputError as failure:
             return failure.diagnostics

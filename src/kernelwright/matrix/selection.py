@@ -85,6 +85,8 @@ def _one_of(records: Records, key: str, text: str) -> Formula:
     field = records.decoder(key).field
     patterns, values = [], set()
     for word in map(str.strip, text.split(",")):
+        if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"":
+            word = word[1:-1]
         if field.code == "c" or (field.enum and any(sign in word for sign in "*?[")):
             patterns.append(word)
         else:

@@ -45,7 +45,11 @@ def _differences(layout: Layout, struct: Struct) -> Iterator[Diagnostic]:
     members = {member.name: member for member in struct.members}
     pairs = {name: members.get(name) or members.get(f"{name}_") for name in layout.fields}
     paired = {member.name for member in pairs.values() if member}
-    spare = {member.offset: member for member in struct.members if member.name not in paired}
+    # The other members of a union take no bytes of their own.
+    taken = {member.offset for member in pairs.values() if member}
+    spare = {
+        each.offset: each for each in struct.members if each.name not in paired and each.offset not in taken
+    }
     found: list[Diagnostic] = []
     # One difference in size moves all that follows, which is not worth a message each.
     moved = False

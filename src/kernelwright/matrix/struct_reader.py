@@ -76,13 +76,13 @@ def _find(unit: libclang.Unit, name: str, errors: tuple[Diagnostic, ...]) -> Str
     sources: dict[str, Source] = {}
     record = found[matches[0]]
     span = libclang.span_of(libclang.place(record.get_declaration()), sources)
-    broken = [cursor for cursor in _fields(record) if not _is_sound(cursor)] if errors else []
+    broken = [cursor for cursor, _ in _fields(record) if not _is_sound(cursor)] if errors else []
     if broken or record.get_size() < 0:
         place = libclang.span_of(libclang.place(broken[0]), sources) if broken else span
         what = f"the type of `{libclang.name_of(broken[0])}`" if broken else f"`{matches[0]}`"
         fault = error("header-error", f"{what} does not compile, so its size is unknown", place)
         raise InputError(fault.with_help("add the folder of the header that declares it with `-I`"), *errors)
-    members = tuple(_member(cursor, sources) for cursor in _fields(record))
+    members = tuple(_member(cursor, bits // 8, sources) for cursor, bits in _fields(record))
     return Struct(matches[0], record.get_size(), members, span, errors)
 
 
@@ -109,17 +109,25 @@ def _structs(cursors: Any, scope: str) -> Iterator[tuple[str, Any]]:
             yield from _structs(libclang.children(cursor), f"{scope}{inner}::" if inner else scope)
 
 
-def _fields(record: Any) -> Iterator[Any]:
+def _fields(record: Any) -> Iterator[tuple[Any, int]]:
+    """Each member that the record's name reaches, with its offset in bits."""
     for cursor in libclang.children(record.get_declaration()):
         kind = libclang.cursor_kind(cursor)
         if kind == "FIELD_DECL":
-            yield cursor
+            yield cursor, cursor.get_field_offsetof()
+        elif kind in ("STRUCT_DECL", "UNION_DECL") and _is_anonymous_member(cursor):
+            for inner, _ in _fields(cursor.type):
+                yield inner, record.get_offset(libclang.name_of(inner))
         elif kind == "CXX_BASE_SPECIFIER":
             # Only the first base has an offset that needs no ABI: any other shows up as a mismatch.
             yield from _fields(cursor.type.get_canonical())
 
 
-def _member(cursor: Any, sources: dict[str, Source]) -> Member:
+def _is_anonymous_member(cursor: Any) -> bool:
+    return bool(libclang._function("clang_Cursor_isAnonymousRecordDecl")(cursor))
+
+
+def _member(cursor: Any, offset: int, sources: dict[str, Source]) -> Member:
     span = libclang.span_of(libclang.place(cursor), sources)
     whole = element = cursor.type.get_canonical()
     while libclang.type_kind(element) == "CONSTANTARRAY":
@@ -132,6 +140,5 @@ def _member(cursor: Any, sources: dict[str, Source]) -> Member:
     spelling = libclang.spelling_of(cursor.type)
     if cursor.is_bitfield():
         kind, spelling = "bits", f"{spelling} : {cursor.get_bitfield_width()}"
-    offset = cursor.get_field_offsetof() // 8
     name = libclang.name_of(cursor)
     return Member(name, offset, whole.get_size(), kind, element.get_size(), spelling, constants, span)

@@ -2,7 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
-from kernelwright.cli.matrix.shared import add_filters, add_suite, conditions, suite_options, write_records
+from kernelwright.cli.matrix.shared import (
+    add_filters,
+    add_suite,
+    conditions,
+    suite_options,
+    warn_if_none_pass,
+    write_records,
+)
 from kernelwright.cli.options import add_format, add_output, positive_integer
 from kernelwright.cli.session import Session
 from kernelwright.core.tables import plural
@@ -34,6 +41,8 @@ def run(options: Namespace, session: Session) -> None:
             progress=progress.update,
             **suite_options(options),
         )
+    if not known_bugs:
+        warn_if_none_pass(records, options, options.suite)
     if options.format == "data":
         write_records(records, options, session)
     else:

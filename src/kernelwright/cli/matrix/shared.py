@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from kernelwright.cli.options import add_define, add_include, comma_list, positive_integer
 from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import Diagnostic, UsageError
+from kernelwright.core.diagnostics import Diagnostic, UsageError, warning
+from kernelwright.core.source import Span
 from kernelwright.core.tables import plural
 from kernelwright.core.terminal import Progress
 
@@ -73,21 +74,29 @@ def load_records(options: Namespace, path: str, reading: SuiteOptions | None = N
 
     reading = reading or suite_options(options)
     if getattr(options, "layout", None):
-        return _filtered(matrix.read_data(path, options.layout, **reading), options)
+        return _filtered(matrix.read_data(path, options.layout, **reading), options, path)
     if hasattr(options, "layout") and path.endswith(".data"):
         raise UsageError(f"`{path}` looks like a data file: name its suite with `--layout`")
     with Progress("expanding") as progress:
-        return _filtered(matrix.expand(path, progress=progress.update, **reading), options)
+        return _filtered(matrix.expand(path, progress=progress.update, **reading), options, path)
 
 
 def conditions(options: Namespace) -> list[str]:
     return [*options.where, *([f"category={','.join(options.category)}"] if options.category else [])]
 
 
-def _filtered(records: Records, options: Namespace) -> Records:
+def _filtered(records: Records, options: Namespace, path: str) -> Records:
     if records.blocks and (conditions(options) or options.platform):
-        return records.where(*conditions(options), platform=options.platform)
+        records = records.where(*conditions(options), platform=options.platform)
+        warn_if_none_pass(records, options, path)
     return records
+
+
+def warn_if_none_pass(records: Records, options: Namespace, path: str) -> None:
+    """After a misspelt category a client would run nothing, and report success."""
+    if not records.blocks and conditions(options):
+        message = "no record meets " + " and ".join(f"`{each}`" for each in conditions(options))
+        records.warnings += (warning("no-tests", message, Span("<stdin>" if path == "-" else path, line=0)),)
 
 
 def write_records(records: Records, options: Namespace, session: Session) -> None:
