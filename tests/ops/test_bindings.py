@@ -65,6 +65,8 @@ def test_a_schema_behind_a_switch_is_checked_with_that_switch(cli):
         ("Dict(str, int) a", "c10::Dict<std::string, long> a", []),
         ("int a", "c10::DispatchKeySet keys, int64_t a", []),
         ("int a", "int a", ["parameter-type"]),
+        ("int a, int b", "int64_t b_, int64_t a_", ["argument-order"]),
+        ("int a, int b", "int64_t a_, int64_t b_", []),
         ("float a", "float a", ["parameter-type"]),
         ("Scalar a", "double a", ["parameter-type"]),
         ("Tensor[] a", "const Tensor& a", ["parameter-type"]),
@@ -171,6 +173,9 @@ def test_a_fake_must_accept_every_call_that_torch_makes(params, found, check):
     [
         'from torch.library import register_fake as fake\n@fake("k::op")\ndef _(x): ...',
         'def f(x): ...\nimpl_abstract("k::op", f)',
+        '@torch.library.register_fake(op="k::op")\ndef _(x): ...',
+        'OP = "k::op"\n@torch.library.register_fake(OP)\ndef _(x): ...',
+        'NS: str = "k"\n@register_fake(f"{NS}::" + "op")\ndef _(x): ...',
         'def f(x): ...\ntorch.library.register_fake("k::op")(f)',
         "add = torch.library.register_fake\nadd(torch.ops.k.op.default, func=lambda x: x)",
         'raise SystemExit\nif x:\n  @register_fake("k::op")\n  @register_fake("k::b")\n  def _(x): ...',
@@ -228,3 +233,14 @@ def test_operators_without_their_semicolons_are_refused_one_by_one(check):
     found = check('PD_BUILD_OP(foo).Inputs({"X"})\n' * 3000).diagnostics
     assert {(each.severity, each.code) for each in found} == {("error", "syntax-error")}
     assert len(found) <= 50
+
+
+def test_a_fake_for_a_computed_name_gets_a_note(check):
+    fakes = 'OP = "k::op"\nfor OP in names:\n  é = torch.library.register_fake(OP)(lambda x: x)'
+    (found,) = check(PAD, fakes).diagnostics
+    assert (found.severity, found.code, found.span[1:3]) == ("note", "unchecked-operator", (3, 7))
+
+
+def test_a_float_that_is_no_float_is_explained(check):
+    (found,) = check(library("(float a) -> Tensor", "Tensor f(float a);")).diagnostics
+    assert found.help == "a schema's `float` is `double` in C++"

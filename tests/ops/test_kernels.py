@@ -56,6 +56,7 @@ def test_each_planted_difference_is_found_with_both_places():
         ("Tensor a", "const SelectedRows& a", ["parameter-type"]),
         ("Tensor a", "DenseTensor* a", ["parameter-type"]),
         ("int a", "const TensorArray& a", ["parameter-type"]),
+        ("Tensor a", "const TensorArray* a", ["parameter-type"]),
         ("Tensor a", "const paddle::optional<DenseTensor>& a", ["parameter-optionality"]),
         ("int a, float b", "float b, int a", ["argument-order"]),
         ("int a, int b", "int b, int c", []),

@@ -183,3 +183,12 @@ def test_each_known_fault_of_paddles_yaml_is_found_among_few(date, shared):
 )
 def test_a_value_past_the_limits_is_refused(keys, check):
     assert codes(check(ops=entry(**keys))) == ["limit-exceeded"]
+
+
+def test_a_misspelt_backward_operator_in_a_compat_entry_is_noted(check):
+    (found,) = check(ops=FORWARD, backward=backward(), op_compat="- op : foo\n  backward : fooo_grad (old)\n")
+    assert (found.severity, marked(found.span), found.help) == (
+        "note",
+        "fooo_grad",
+        "did you mean `foo_grad`?",
+    )

@@ -58,6 +58,8 @@ def misplaced_names(declared: Sequence[str], implemented: Sequence[str]) -> list
     """
     if declared == implemented:
         return []
+    # Code often takes `bias_`, to keep `bias` for a converted copy.
+    implemented = [name if name in declared else name.strip("_") for name in implemented]
     replacement = {one: other for one, other in zip(declared, implemented, strict=True) if one != other}
     moved = set()
     unvisited = dict(replacement)
@@ -74,7 +76,7 @@ def misplaced_names(declared: Sequence[str], implemented: Sequence[str]) -> list
 def order_fault(
     moved: list[str], params: Sequence[Param], wording: Wording, span_of: Callable[[str], Span]
 ) -> Diagnostic:
-    theirs = [param.name for param in params if param.name in moved]
+    theirs = [param.name for param in params if param.name in moved or param.name.strip("_") in moved]
     message = (
         f"{wording.subject} has {_listed(moved)} in {wording.schema}, but {_listed(theirs)} in {wording.code}"
     )

@@ -124,7 +124,11 @@ def _same(wanted: CxxType, found: CxxType) -> bool:
         # A class that holds many tensors also stands for a list of them.
         is_list = wanted.wraps("vector")
         tensor = wanted.arguments[0] if is_list else wanted
-        return tensor.name.endswith(("Tensor", "Rows")) and found.const == wanted.const
+        marks = (wanted.marks or tensor.marks) if is_list else wanted.marks
+        return tensor.name.endswith(("Tensor", "Rows")) and (found.const, found.marks) == (
+            wanted.const,
+            marks,
+        )
     return (
         (wanted.name, wanted.marks, wanted.const) == (found.name, found.marks, found.const)
         and len(wanted.arguments) == len(found.arguments)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kernelwright.check.bindings.definitions import with_definitions
 from kernelwright.check.bindings.ledger import Ledger
-from kernelwright.core.diagnostics import error
+from kernelwright.core.diagnostics import error, note
 from kernelwright.cxx.includes import nearest
 from kernelwright.ops.pytorch.checks import compare_function, fake_faults, mutation_faults, schema_faults
 from kernelwright.ops.pytorch.fakes import Fake
@@ -79,6 +79,8 @@ class TorchChecker:
     def check_fake(self, fake: Fake, file: str) -> None:
         """`file` is relative to the root."""
         if fake.operator is None:
+            message = "this fake function is not checked: the name of its operator is computed"
+            self.ledger.findings.append(note("unchecked-operator", message, fake.span))
             return
         schemas = self.schemas.get(fake.operator, [])
         if not schemas or fake.function is None:

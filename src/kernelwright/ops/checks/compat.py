@@ -24,6 +24,13 @@ def compat_faults(catalog: Catalog) -> Iterator[Diagnostic]:
 
 
 def _unknown_operators(entry: CompatEntry, catalog: Catalog) -> Iterator[Diagnostic]:
+    for renaming in entry.backward:
+        if not catalog.named(renaming.name):
+            message = (
+                f"`{renaming.name}` is in the compat entry of `{entry.op.name}` but has no definition in YAML"
+            )
+            defined = [name for operator in catalog.renamed_by(entry) for name in operator.backward]
+            yield note("compat-without-operator", message, renaming.span).suggest(renaming.name, defined)
     own = [name for renaming in (entry.op, *entry.backward) for name in (renaming.name, renaming.legacy)]
     for mention in entry.operator_mentions:
         if (

@@ -66,6 +66,7 @@ def compare_function(
         wording,
         span_of,
     )
+    findings = [_explained(finding) for finding in findings]
     returned = return_type(function)
     wanted = SchemaType("Tuple", tuple(item.type for item in schema.returns))
     verdict = judge_torch_type(wanted, returned, stable)
@@ -79,6 +80,14 @@ def compare_function(
         message = f"`{name}` returns `{wanted}` in its schema, but `{returned}` in `{function.name}`"
         findings.append(error("return-type", message, span_of("->")))
     return Comparison(findings, unknown)
+
+
+def _explained(finding: Diagnostic) -> Diagnostic:
+    """A message that a type "is `float`, but `float`" needs its reason."""
+    for kind, meant in (("float", "double"), ("int", "int64_t")):
+        if f"is `{kind}` in its schema, but `{kind}` in" in finding.message.replace("const ", ""):
+            return finding.with_help(f"a schema's `{kind}` is `{meant}` in C++")
+    return finding
 
 
 def fake_faults(name: str, schema: Schema, fake: FakeFunction) -> Iterator[Diagnostic]:

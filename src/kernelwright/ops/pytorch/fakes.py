@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from kernelwright.core.source import Source, Span
 from kernelwright.dialects.ops.torch import FAKE_REGISTRARS
 
 _Function = ast.FunctionDef | ast.Lambda
+_LONGEST_NAME = 200
 
 
 class FakeParam(NamedTuple):
@@ -55,6 +57,7 @@ class _Reader:
         self.registrars = set(FAKE_REGISTRARS)
         self.functions: dict[str, list[ast.FunctionDef]] = {}
         self.calls: list[ast.Call] = []
+        self.constants = _constants(module)
         for node in ast.walk(module):
             if isinstance(node, ast.Call):
                 self.calls.append(node)
@@ -78,15 +81,39 @@ class _Reader:
         for call in filter(self._registers, self.calls):
             given = [*call.args[1:], *(keyword.value for keyword in call.keywords if keyword.arg == "func")]
             found = self._function(given[0]) if given else applied.get(call)
-            yield Fake(
-                _operator_name(call.args[0]), self._signature(found) if found else None, self._span(call)
-            )
+            name = self._operator_name(_operator_argument(call))
+            yield Fake(name, self._signature(found) if found else None, self._span(call))
+
+    def _operator_name(self, node: ast.expr | None) -> str | None:
+        parts = ast.unparse(node).split(".") if isinstance(node, ast.Attribute) else []
+        if parts[:2] == ["torch", "ops"] and len(parts) in (4, 5):
+            return f"{parts[2]}::{'.'.join(parts[3:])}".removesuffix(".default")
+        return self._text(node)
+
+    def _text(self, node: ast.expr | None) -> str | None:
+        """A string that is made of literals and of the file's constants."""
+        match node:
+            case ast.Constant(value=str(text)):
+                return text
+            case ast.Name(id=name):
+                return self.constants.get(name)
+            case ast.FormattedValue(value=inner, conversion=-1, format_spec=None):
+                return self._text(inner)
+            case ast.JoinedStr(values=parts):
+                texts = [self._text(part) for part in parts]
+            case ast.BinOp(left, ast.Add(), right):
+                texts = [self._text(left), self._text(right)]
+            case _:
+                return None
+        return None if None in texts else "".join(map(str, texts))
 
     def _registers(self, node: ast.expr) -> bool:
-        if not isinstance(node, ast.Call) or not node.args or _last_name(node.func) not in self.registrars:
+        if not isinstance(node, ast.Call) or _last_name(node.func) not in self.registrars:
             return False
+        if isinstance(node.func, ast.Name) or _last_name(getattr(node.func, "value", node)) == "library":
+            return _operator_argument(node) is not None
         # `my_op.register_fake(f)` is a method of an operator defined in Python, which has no schema string.
-        return isinstance(node.func, ast.Name) or not isinstance(node.args[0], ast.Name) or len(node.args) > 1
+        return len(node.args) > 1 or self._operator_name(_operator_argument(node)) is not None
 
     def _function(self, node: ast.expr) -> _Function | None:
         if isinstance(node, ast.Lambda):
@@ -113,17 +140,35 @@ class _Reader:
         )
 
     def _span(self, node: ast.expr | ast.stmt) -> Span:
-        return self.source.span_at(node.lineno, node.col_offset + 1)
+        # Python counts columns in bytes.
+        starts = self.source.line_starts()
+        start = starts[min(node.lineno, len(starts)) - 1]
+        before = self.source.text[start : start + node.col_offset].encode()[: node.col_offset]
+        return self.source.span_at(node.lineno, len(before.decode(errors="ignore")) + 1)
 
 
 def _last_name(node: ast.expr) -> str | None:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
 
 
-def _operator_name(node: ast.expr) -> str | None:
-    if isinstance(node, ast.Constant):
-        return node.value if isinstance(node.value, str) else None
-    parts = ast.unparse(node).split(".") if isinstance(node, ast.Attribute) else []
-    if parts[:2] != ["torch", "ops"] or len(parts) not in (4, 5):
-        return None
-    return f"{parts[2]}::{'.'.join(parts[3:])}".removesuffix(".default")
+def _operator_argument(call: ast.Call) -> ast.expr | None:
+    named = (keyword.value for keyword in call.keywords if keyword.arg in ("op", "qualname"))
+    return call.args[0] if call.args else next(named, None)
+
+
+def _constants(module: ast.Module) -> dict[str, str]:
+    """The strings that the file's top level assigns to names that nothing else binds."""
+    bound = Counter(
+        node.arg if isinstance(node, ast.arg) else node.id
+        for node in ast.walk(module)
+        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    )
+    constants = {}
+    for statement in module.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(str(text))) | ast.AnnAssign(
+                ast.Name(name), _, ast.Constant(str(text))
+            ):
+                if bound[name] == 1 and len(text) <= _LONGEST_NAME:
+                    constants[name] = text
+    return constants
