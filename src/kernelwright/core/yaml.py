@@ -221,13 +221,14 @@ def _compose(
 def _collection(source: Source, start: Any, children: list[Any]) -> Node:
     if start.tag not in (None, "!", _TAG_PREFIX + "seq", _TAG_PREFIX + "map"):
         raise _unknown_tag(source, start)
+    offset = start.start_mark.index
     if type(start) is yaml.SequenceStartEvent:
-        return Sequence(source, start.start_mark.index, children)
+        return Sequence(source, offset, children)
     keys = children[::2]
     for key in keys:
         if type(key) is not Scalar:
             raise InputError(error("syntax-error", f"a key cannot be {describe(key)}", key.span))
-    return Mapping(source, start.start_mark.index, list(zip(keys, children[1::2], strict=True)))
+    return Mapping(source, offset, list(zip(keys, children[1::2], strict=True)))
 
 
 def _explicit_kind(source: Source, event: Any) -> str:
