@@ -1,6 +1,7 @@
 """Fuzzes the PTX parser and printer, the launch reader, the interpreter and the specialiser."""
 
 import json
+import re
 
 from harness import REPOSITORY, Target, main
 
@@ -9,7 +10,7 @@ from kernelwright.core.diagnostics import InputError
 from kernelwright.core.inputs import decode
 from kernelwright.ptx.interpreter.data import initial_contents
 from kernelwright.ptx.launch_file import launch_from_source
-from kernelwright.ptx.syntax import Instruction, Module, print_function, print_module
+from kernelwright.ptx.syntax import Function, Instruction, Module, print_function, print_module
 
 DATA = REPOSITORY / "tests/ptx/data"
 MODULES = [path.read_bytes() for path in sorted(DATA.rglob("*.ptx"))]
@@ -39,8 +40,12 @@ def parse(data: bytes) -> None:
     text = print_module(module, {f.item: print_function(f, body) for f, body in bodies.items()})
     again = ptx.parse_module(text)
     for function in functions:
-        spelled = list(map(str, again.function(function.name).instructions))
-        assert spelled == list(map(str, function.instructions))
+        assert spellings(again.function(function.name)) == spellings(function)
+
+
+def spellings(function: Function) -> list[str]:
+    """Each reading adds its own suffix to a name that a nested scope declares again."""
+    return [re.sub(r"\$scope\d+_", "", str(instruction)) for instruction in function.instructions]
 
 
 def read_launch(data: bytes) -> None:

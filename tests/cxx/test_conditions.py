@@ -109,3 +109,9 @@ def test_limits_are_refused_quickly():
         all_of(defined(f"N{i}") for i in range(1000))
     with pytest.raises(LimitError):
         any_of(defined(f"A{i}") & defined(f"B{i}") for i in range(40))
+
+
+@pytest.mark.parametrize("written", ["__has_include(<a/ *b>)", "__has_include(<a/ /b>)"])
+def test_a_printed_condition_opens_no_comment(written):
+    condition = parse_condition(written)
+    assert parse_condition(str(condition)) is condition

@@ -228,3 +228,8 @@ def test_a_wrong_entry_name_gets_a_suggestion():
     with pytest.raises(InputError, match="unknown-entry") as failure:
         module.entry("saxby")
     assert "`saxpy`" in failure.value.diagnostics[0].help
+
+
+def test_a_range_of_registers_that_is_declared_again_prints_back_unchanged():
+    module = parse_module(f"{HEADER}.entry k()\n{{ {REGISTERS} mov.b32 %r8, 1; .reg .b32 %r<2>; }}\n")
+    assert reprinted(module) == module.source.text

@@ -142,9 +142,9 @@ def spell(tokens: Iterable[str]) -> str:
     previous = ""
     for token in tokens:
         starts_word = token[0].isalnum() or token[0] in "_\"'"
-        if previous == "," or (
-            starts_word and previous and (previous[-1].isalnum() or previous[-1] in "_\"'*&>)")
-        ):
+        follows_word = previous and (previous[-1].isalnum() or previous[-1] in "_\"'*&>)")
+        would_open_comment = previous == "/" and token[0] in "/*"
+        if previous == "," or (starts_word and follows_word) or would_open_comment:
             pieces.append(" ")
         pieces.append(token)
         previous = token

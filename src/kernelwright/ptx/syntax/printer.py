@@ -87,7 +87,7 @@ def _undeclared(statements: Sequence[Statement]) -> dict[str, list[str]]:
         elif isinstance(statement, Variable) and statement.register_count is None:
             names.add(statement.name)
         elif isinstance(statement, Variable):
-            ranges[statement.name] = statement.register_count or 0
+            ranges[statement.name] = max(statement.register_count or 0, ranges.get(statement.name, 0))
     by_type: dict[str, list[str]] = {}
     for register in used:
         if register.name not in names and not _in_range(register.name, ranges):
