@@ -109,3 +109,22 @@ def test_the_command_fails_only_on_a_break(write, cli):
     }
     assert (result.status, json.loads(result.out)) == (1, {"changes": [moved], "breaks": 1})
     assert cli("trace", "diff", "old.h", write("api.h", "int a(void);")).status == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaks"),
+    [
+        ("unsigned a : 1, b : 1;", "unsigned b : 1, a : 1;", True),
+        ("int pad_h, pad_w;", "int pad_w, pad_h;", True),
+        ("int padding;", "float padding;", True),
+        ("int preserved;", "float preserved;", True),
+        ("int pad0; char padding[4];", "int a, b;", False),
+    ],
+)
+def test_only_spare_fields_may_change(write, old, new, breaks):
+    text = "struct s { %s };\nvoid f(struct s* p);"
+    assert bool(diff_headers(write("old.h", text % old), write("new.h", text % new)).breaks) == breaks
+
+
+def test_an_array_parameter_that_grows_is_a_break(write):
+    assert diff_headers(write("old.h", "void f(int a[3]);"), write("new.h", "void f(int a[4]);")).breaks

@@ -1,11 +1,15 @@
 """Whether a caller built against one release of a type still works with the next."""
 
-from kernelwright.trace.model import CType
+import re
+
+from kernelwright.trace.model import CType, Kind
+from kernelwright.trace.strings import words
 
 # The pairs of types already compared, by identity: a struct can reach another by very many paths.
 _Seen = set[tuple[int, int]]
 
-_PADDING = ("reserved", "unused", "_pad")
+_RESERVED = re.compile(r"(?:^|_)(?:reserved|unused)")
+_PADDING = re.compile(r"(?:^|_)pad(?:ding)?_?\d*_*$")
 
 
 def type_change(old: CType, new: CType) -> str | None:
@@ -32,6 +36,8 @@ def _layout_change(old: CType, new: CType, seen: _Seen) -> str | None:
     if (id(old), id(new)) in seen:
         return None
     seen.add((id(old), id(new)))
+    if 0 < old.length < new.length:
+        return f"it took {old.length} elements, and takes {new.length}"
     if old.pointee and new.pointee:
         return _layout_change(old.pointee, new.pointee, seen)
     if old.size and new.size and old.size != new.size:
@@ -46,8 +52,7 @@ def _layout_change(old: CType, new: CType, seen: _Seen) -> str | None:
 def _field_change(old: CType, new: CType, seen: _Seen) -> str | None:
     fields = _named_fields(new)
     for name, (offset, bits, ctype) in _named_fields(old).items():
-        # Room is reserved so that later releases can use it.
-        if any(word in f"_{name.lower()}" for word in _PADDING):
+        if _is_spare(name, ctype):
             continue
         if name not in fields:
             return f"{name} is gone from {new.spelling}"
@@ -58,12 +63,20 @@ def _field_change(old: CType, new: CType, seen: _Seen) -> str | None:
     return None
 
 
+def _is_spare(name: str, ctype: CType) -> bool:
+    """Room that later releases may use. A convolution's `padding` or `pad_h` is not."""
+    holds_bytes = ctype.kind is Kind.ARRAY and ctype.pointee is not None and ctype.pointee.size == 1
+    looks_spare = holds_bytes or name.startswith("_") or name[-1].isdigit()
+    return bool(_RESERVED.search(words(name)) or (looks_spare and _PADDING.search(words(name))))
+
+
 def _named_fields(record: CType, start: int = 0) -> dict[str, tuple[int, int, CType]]:
-    """The offset, bit width and type of each field, those of anonymous members included."""
+    """The offset in bits, bit width and type of each field, those of anonymous members included."""
     fields = {}
     for field in record.fields:
+        offset = start + 8 * field.offset + field.first_bit
         if field.name:
-            fields[field.name] = start + field.offset, field.bits, field.type
+            fields[field.name] = offset, field.bits, field.type
         else:
-            fields |= _named_fields(field.type, start + field.offset)
+            fields |= _named_fields(field.type, offset)
     return fields
