@@ -144,6 +144,27 @@ def test_hips_main_header_brings_its_companions(write):
     ]
 
 
+@pytest.mark.parametrize("style", ["hip-cbstr", "hip-prof-str"])
+def test_hips_styles_read_no_text_beyond_its_length(write, run, style):
+    api = write("hip/hip_runtime_api.h", "void hipPut(const char* data, int size);")
+    write("trace.h", generate_header(api, style=style).text)
+    kind, text = (
+        ("hip_cb_data_t", "hipApiString(HIP_API_ID_hipPut, &d)")
+        if style == "hip-cbstr"
+        else ("hip_api_data_t", "d.args.hipPut.data")
+    )
+    program = f"""
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include "trace.h"
+    int main() {{
+      const char* data = "abcdef"; int size = 2; {kind} d; INIT_CB_ARGS_DATA(hipPut, d); puts({text});
+    }}
+    """
+    run("g++", "-I.", write("a.cc", program), "-o", "a")
+    assert run("./a").strip() in ("ab", "hipPut( data=ab, size=2)")
+
+
 def test_plain_reads_no_text_beyond_its_length(write, run):
     api = write("api.h", "void put(const char* data, int size);\nvoid bind(const char*, int);")
     write("trace.h", generate_header(api, macro="TRACE").text)

@@ -33,9 +33,14 @@ def emit_hip_cbstr(plan: Plan) -> str:
 
 def _string_case(function: Function) -> Iterator[str]:
     pieces: list[str | Value] = [f"{function.name}("]
+    arguments = f"data->args.{function.name}"
     for index, parameter in enumerate(parts.stored_parameters(function)):
         pieces.append(f"{',' if index else ''} {parameter.name}=")
-        pieces += parts.printed(parameter.type, f"data->args.{function.name}.{parameter.name}")
+        code = f"{arguments}.{parameter.name}"
+        if length := parts.certain_length(function, parameter):
+            pieces.append(Value(parameter.type, code, f"{arguments}.{length}"))
+        else:
+            pieces += parts.printed(parameter.type, code)
     yield f"    case HIP_API_ID_{function.name}:"
     for piece in parts.joined_text([*pieces, ")"]):
         yield f"      oss << {string_literal(piece) if isinstance(piece, str) else _streamable(piece)};"
@@ -44,5 +49,7 @@ def _string_case(function: Function) -> Iterator[str]:
 
 def _streamable(value: Value) -> str:
     if value.type.kind is Kind.STRING:
-        return f'({value.code} ? {value.code} : "NULL")'
+        code = value.code
+        text = f"std::string({code}, strnlen({code}, (size_t){value.length}))" if value.length else code
+        return f'({code} ? {text} : "NULL")'
     return f"({_CASTS[value.type.kind]}){value.code}"

@@ -10,6 +10,7 @@ from kernelwright.core.inputs import package_path, read_source
 from kernelwright.cxx.literals import string_literal
 from kernelwright.trace.generated import FORMAT_VERSION
 from kernelwright.trace.model import CType, Function, Kind, Parameter, declare
+from kernelwright.trace.strings import length_of
 
 # Larger arrays and records are printed as `...`, so that no type makes the header grow without bound.
 MAX_PRINTED_ELEMENTS = 8
@@ -92,6 +93,7 @@ def name_cases(id_prefix: str, functions: Iterable[Function]) -> list[str]:
 def init_macro(function: Function, plan: Plan, *, copy_strings: bool) -> Iterator[str]:
     """HIP's `INIT_<f>_CB_ARGS_DATA`, which reads the parameters by the names in the definition."""
     names = plan.local_names[function.name]
+    locals_by_name = {each.name: local for each, local in zip(function.parameters, names, strict=True)}
     data = "cb_data"
     while data in names or any(data == each.name for each in function.parameters):
         data += "_"
@@ -103,10 +105,18 @@ def init_macro(function: Function, plan: Plan, *, copy_strings: bool) -> Iterato
         if not local:
             yield f"  memset((void*)&{target}, 0, sizeof {target}); \\"
         elif copy_strings and is_copied(parameter.type):
-            yield f"  {target} = ({local}) ? strdup({local}) : NULL; \\"
+            length = locals_by_name.get(certain_length(function, parameter))
+            copy = f"strndup({local}, (size_t){length})" if length else f"strdup({local})"
+            yield f"  {target} = ({local}) ? {copy} : NULL; \\"
         else:
             yield f"  {target} = ({stored_type(parameter.type)}){'&' * parameter.type.reference}{local}; \\"
     yield "};"
+
+
+def certain_length(function: Function, parameter: Parameter) -> str:
+    """The parameter that is a string's length, if any. HIP's styles cannot mark a text as cut."""
+    length = length_of(function, parameter) if parameter.type.kind is Kind.STRING else None
+    return length.parameter if length and not length.doubtful else ""
 
 
 def is_copied(ctype: CType) -> bool:
