@@ -170,6 +170,17 @@ class TestReuse:
     def test_not_if_memory_may_have_changed(self, between):
         assert checked(self.TWICE.format(between)).text.count("ld.global") == 2
 
+    def test_not_across_a_matrix_store_to_what_a_generic_address_names(self):
+        body = """
+          mov.u64 %d1, tile; cvta.shared.u64 %d1, %d1; mov.u32 %r2, %tid.x;
+          mad.wide.u32 %d2, %r2, 4, %d1; mad.wide.u32 %d3, %r2, 16, %d1;
+          st.u32 [%d2], 7; ld.u32 %r0, [%d2];
+          stmatrix.sync.aligned.m8n8.x1.b16 [%d3], {%i};
+          ld.u32 %r1, [%d2]; st.global.v2.u32 [%z], {%r0, %r1};
+        """
+        module = kernel(body, before=".shared .align 16 .b8 tile[512];", target="sm_90")
+        assert checked(module).text.count("ld.u32") == 2
+
 
 class TestNoncoherent:
     def test_a_buffer_that_nothing_writes(self):

@@ -1,7 +1,7 @@
 """What each instruction may do besides writing its first operand. Any other is `UNKNOWN`."""
 
 PURE = "pure"  # Nothing: it may be shared, or dropped if unused.
-ORDERED = "ordered"  # It runs where it stands, but has no bearing on global memory.
+ORDERED = "ordered"  # It runs where it stands, but touches no memory.
 LOAD = "load"
 STORE = "store"
 ATOMIC = "atomic"
@@ -15,12 +15,11 @@ _WITH_RESULT = {
         isspacep lg2 lop3 mad mad24 max min mov mul mul24 neg not or popc prmt rcp rem rsqrt sad selp
         set setp shf shl shr sin slct sqrt sub szext tanh testp xor
     """,
-    ORDERED: "activemask addc elect ldmatrix madc match mma movmatrix redux shfl subc vote",
-    BARRIER: "tex tld4",
+    ORDERED: "activemask addc elect madc match mma movmatrix redux shfl subc vote",
+    BARRIER: "ldmatrix tex tld4",
 }
 _WITHOUT_RESULT = {
-    ORDERED: "stmatrix",
-    BARRIER: "bar barrier brkpt nanosleep pmevent prefetch prefetchu trap",
+    BARRIER: "bar barrier brkpt nanosleep pmevent prefetch prefetchu stmatrix trap",
     FENCE: "fence membar",
 }
 _EFFECTS = {
