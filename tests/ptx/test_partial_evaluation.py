@@ -265,3 +265,14 @@ def test_an_entry_that_cannot_be_rebuilt_keeps_its_body(body, reason):
 def test_an_operand_of_an_odd_form_keeps_its_registers():
     text = ptx.specialize(kernel("st.global.u8 [%z], %i + 1;"), bake=True).definition
     assert text.index("mov.b32 %i, ") < text.index("[%z], %i + 1;")
+
+
+def test_a_product_that_is_a_quotient_on_one_path_is_not_taken_for_one_on_others():
+    body = """
+        ld.global.u32 %r0, [%x]; cvt.u64.u32 %d1, %r0; cvt.u32.u64 %r0, %d1;
+        mul.hi.u32 %r1, %r0, 1431655766;
+        setp.ge.u32 %p1, %r0, 100; @%p1 bra JOIN; div.u32 %r2, %r0, 3; st.global.u32 [%y], %r2;
+        JOIN: mad.lo.s32 %r3, %r1, -3, %r0; setp.lt.u32 %p2, %r3, 3;
+        selp.u32 %r4, 1, 2, %p2; st.global.u32 [%z], %r4;
+    """
+    assert "selp" in checked(body, launch(dtype="uint32", high=1 << 32)).text

@@ -140,8 +140,9 @@ def _quotient(builder: Builder, value: Linear, divisor: int, known: Range) -> At
             atom = shifted(high_half(factor, None).value, shift, result)
         else:
             atom = high_half(factor, result)
-    atom.quotient = (value, divisor)
-    atom.recipe = Recipe(_quotient_again, (value,), (divisor,))
+    if atom.recipe is None:  # The kernel's own `mul.hi` may be a quotient only where our facts hold.
+        atom.quotient = (value, divisor)
+        atom.recipe = Recipe(_quotient_again, (value,), (divisor,))
     return atom
 
 
