@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 from support.ptx_passes import DATA, INTERLEAVED, LOADS, STORES, checked, each, kernel, launch, requests
@@ -11,6 +12,7 @@ from support.ptx_passes import DATA, INTERLEAVED, LOADS, STORES, checked, each, 
 from kernelwright import ptx
 from kernelwright.core.diagnostics import InputError
 from kernelwright.ptx.specializer import proof
+from kernelwright.ptx.specializer.budget import launch_step
 from kernelwright.ptx.toolchain import Resources, assemble
 
 SCALED = each("ld.global.u32 %r{k}, [%x+{at}]; mul.lo.s32 %r{k}, %r{k}, %n; st.global.u32 [%z+{at}], %r{k};")
@@ -108,6 +110,25 @@ class TestRegisters:
         text = checked(self.body(), launch(size=16384), bake=False).result.text
         assert assemble(ptx.parse_module(text), disassemble=False)["k"].registers <= 64
 
+    @pytest.mark.parametrize("sums", [44, 48, 56])
+    def test_so_does_one_with_many_sums_fit_the_largest_that_it_did(self, sums, need):
+        need("ptxas")
+        step = "".join(
+            f"ld.global.f32 %f199, [%x+{1024 * k}]; fma.rn.f32 %f{k}, %f{k}, %f198, %f199;"
+            for k in range(sums)
+        )
+        module = kernel(
+            each("mov.f32 %f{k}, 0f00000000;", sums)
+            + f'LOOP: .pragma "nounroll"; ld.global.f32 %f198, [%y]; {step}'
+            + "add.s64 %x, %x, 4; add.s64 %y, %y, 4;"
+            + "sub.s32 %n, %n, 1; setp.gt.s32 %p1, %n, 0; @%p1 bra LOOP;"
+            + "mad.wide.s32 %z, %i, 256, %out;"
+            + each("st.global.f32 [%z+{at}], %f{k};", sums)
+        )
+        guarded = ptx.parse_module(ptx.specialize(module, launch(3, size=32768)).text)
+        before, after = (assemble(judged, disassemble=False)["k"].registers for judged in (module, guarded))
+        assert after <= launch_step(before)
+
 
 class TestVerify:
     def test_a_wrong_result_is_not_written(self, cli, files, work, monkeypatch):
@@ -121,6 +142,13 @@ class TestVerify:
         monkeypatch.setattr(proof, "assemble", lambda *_, **__: {"k": Resources(32, next(spills), None)})
         with pytest.raises(InputError, match="spills 8 bytes"):
             ptx.specialize(kernel(SCALED), launch(), verify=True)
+
+    @pytest.mark.parametrize("bake", [False, True])
+    def test_so_is_a_block_that_no_longer_fits_unless_baked(self, bake, monkeypatch):
+        registers = iter([80, 81])
+        monkeypatch.setattr(proof, "assemble", lambda *_, **__: {"k": Resources(next(registers), 0, None)})
+        with nullcontext() if bake else pytest.raises(InputError, match="needs 81 registers"):
+            ptx.specialize(kernel(SCALED), launch(), bake=bake, verify=True)
 
 
 def test_baking_drops_folded_parameters_and_states_its_assumptions(cli, files, work):

@@ -13,10 +13,17 @@ from kernelwright.ptx.syntax import Function
 
 MOST_PER_THREAD = 255
 PER_MULTIPROCESSOR = 65536
-FOR_ANY_BLOCK = 64  # With more, a block of 1,024 threads cannot be launched.
+# Beyond each of these, the largest block that can be launched shrinks. The first allows 1,024 threads.
+LAUNCH_STEPS = (64, 72, 80, 96, 128, 168, MOST_PER_THREAD)
 FOR_FULL_OCCUPANCY = 32
 # ptxas needs more than is live: for its own use, for aligned pairs and quads, and inside `div` and the like.
 MARGIN = 16
+LEAST_MARGIN = 4
+
+
+def launch_step(registers: int) -> int:
+    """The most registers that allow every block that this many do."""
+    return next((step for step in LAUNCH_STEPS if registers <= step), MOST_PER_THREAD)
 
 
 class RegisterBudget:
@@ -30,10 +37,19 @@ class RegisterBudget:
     def original(self) -> int:
         return pressure_of_entry(self.entry)
 
+    @property
+    def _step(self) -> int:
+        """Without a margin: in doubt, a spill is better than a launch that fails."""
+        return launch_step(self.original)
+
     def excess(self, needed: int, block: Sizes | None, settings: Settings) -> str | None:
         """Why a body in which this many registers are live might spill, or no longer launch."""
         limit = self._limit(needed + MARGIN, block, settings)
         if needed + MARGIN <= limit or needed < self.original:
+            return None
+        # An original that is itself close to a step shows that ptxas can do with the least margin there.
+        is_like_original = limit == self._step and needed <= self.original + LEAST_MARGIN
+        if is_like_original and needed + LEAST_MARGIN <= limit:
             return None
         return f"the result would need about {needed + MARGIN} registers, and may have {limit}"
 
@@ -73,6 +89,6 @@ class RegisterBudget:
             warps = -(-max(1, prod(sizes)) // 32) * max(1, self.numbers.get("minnctapersm", 1))
             limit = min(limit, PER_MULTIPROCESSOR // ((warps + -warps % 4) * 32) // 8 * 8)
         is_for_one_block = self.declared_block or (block and not settings.guarded)
-        if wanted > FOR_ANY_BLOCK and not is_for_one_block and self.original + MARGIN <= FOR_ANY_BLOCK:
-            return min(limit, FOR_ANY_BLOCK)
+        if wanted > LAUNCH_STEPS[0] and not is_for_one_block:
+            return min(limit, self._step)
         return limit

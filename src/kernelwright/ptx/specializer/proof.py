@@ -3,36 +3,44 @@
 from __future__ import annotations
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error
+from kernelwright.ptx.specializer.budget import launch_step
 from kernelwright.ptx.specializer.specialization import Specialization
-from kernelwright.ptx.syntax import Module, parse_module
-from kernelwright.ptx.toolchain import AssemblyError, assemble
+from kernelwright.ptx.syntax import Function, Module, parse_module
+from kernelwright.ptx.toolchain import AssemblyError, Resources, assemble
 from kernelwright.ptx.verification import verify
 
 
 def prove(result: Specialization, max_registers: int | None) -> tuple[Diagnostic, ...]:
-    """Raise InputError unless it gives the original's results and, where ptxas is installed, no new spill."""
+    """Raise InputError unless it gives the original's results and, where ptxas is installed, still fits."""
     assert result.launch
     rewritten = parse_module(result.text, f"<{result.entry}, specialised>")
     warnings = verify(result.original, rewritten, result.launch, params=result.params).warnings
     place = result.original.source.span(result.original.definitions[result.entry].start)
     try:
-        before = _spilled_bytes(result.original, result.entry, max_registers)
+        before = _resources(result.original, result.entry, max_registers)
     except AssemblyError:  # An older ptxas, which is no judge of this module.
         return warnings
     try:
-        after = _spilled_bytes(rewritten, result.entry, max_registers)
+        after = _resources(rewritten, result.entry, max_registers)
     except AssemblyError as failure:
         raise InputError(
             error("not-verified", f"ptxas rejects the specialised kernel: {failure}", place)
         ) from None
-    if after and not before:
-        fault = error(
-            "not-verified", f"the specialised kernel spills {after} bytes, and the original none", place
-        )
+    if before and after and (message := _misfit(before, after, rewritten.entry(result.entry))):
+        fault = error("not-verified", f"the specialised kernel {message}", place)
         raise InputError(fault.with_help("leave out passes, as with `--disable unroll,reuse`"))
     return warnings
 
 
-def _spilled_bytes(module: Module, entry: str, max_registers: int | None) -> int:
+def _misfit(before: Resources, after: Resources, entry: Function) -> str | None:
+    if after.spilled_bytes and not before.spilled_bytes:
+        return f"spills {after.spilled_bytes} bytes, and the original none"
+    takes_any_block = not (entry.sizes("reqntid") or entry.sizes("maxntid"))
+    if takes_any_block and after.registers > launch_step(before.registers):
+        return f"needs {after.registers} registers, too many for the original's largest block"
+    return None
+
+
+def _resources(module: Module, entry: str, max_registers: int | None) -> Resources | None:
     resources = assemble(module, [entry], max_registers=max_registers, disassemble=False)
-    return resources[entry].spilled_bytes if resources and entry in resources else 0
+    return resources.get(entry) if resources else None
