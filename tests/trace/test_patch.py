@@ -246,3 +246,8 @@ def test_each_call_is_found_in_its_own_function(functions):
     )
     found = [call.definition.name for call in find_calls(Source("a.cpp", text), "TRACE")]
     assert found == [f"f{index}" for index in range(len(functions))]
+
+
+def test_a_lone_carriage_return_ends_a_comment_and_is_kept(patched):
+    text = b"int hipOpen(int slot) {  // Opens.\r  HIP_INIT_API(slot);\r}\r"
+    assert patched(text) == (text.replace(b"API(slot", b"CB_API(hipOpen, slot"), [])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, warning
 from kernelwright.core.inputs import StrPath, decode, list_files, read_bytes
+from kernelwright.core.source import Source
 from kernelwright.trace.model import Api, Function, Parameter, comparable_type
 from kernelwright.trace.reader import HeaderOptions, Meanings, read_with_meanings
 from kernelwright.trace.styles import Macros
@@ -143,7 +144,10 @@ def _calls_in(path: str, macros: Macros) -> list[Call]:
     # Dropping zeros finds the macro in UTF-16 too, so that such a file is refused and not passed over.
     if macros.marker.encode() not in data.replace(b"\0", b""):
         return []
-    return find_calls(decode(path, data, strict=False, keep_bom=True), macros.pattern)
+    source = decode(path, data, strict=False, keep_bom=True)
+    # A compiler ends a line at a lone carriage return. Offsets stay as they are, so edits fit the original.
+    as_compiled = Source(path, re.sub("\r(?!\n)", "\n", source.text))
+    return [call._replace(source=source) for call in find_calls(as_compiled, macros.pattern)]
 
 
 def _source_files(roots: Sequence[StrPath]) -> list[str]:
