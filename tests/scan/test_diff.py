@@ -194,3 +194,14 @@ def test_faults_of_a_revision_name_it(write, cli, commit):
         result = cli("scan", "diff", root, f"--old-revision={revision}")
         assert result.status == 2
         assert message in result.err
+
+
+def test_a_schema_with_no_kernel_is_removed_and_added(write):
+    write("old/a.cc", 'TORCH_LIBRARY(lib, m) { m.def("gone(Tensor x) -> ()"); }')
+    write("new/a.cc", 'TORCH_LIBRARY(lib, m) { m.def("come(Tensor x) -> ()"); }')
+    difference = diff_inventories(read_inventory("old"), read_inventory("new"))
+    assert [(c.kind, c.name) for c in difference.changes] == [
+        ("removed", "lib::gone"),
+        ("added", "lib::come"),
+    ]
+    assert difference.has_loss

@@ -157,3 +157,12 @@ def test_a_malformed_definition_is_an_error_at_its_line(write, call):
     inventory = read_inventory(".")
     assert [(fault.severity, fault.span.line) for fault in inventory.diagnostics] == [("error", 2)]
     assert len(inventory.kernels) == 1
+
+
+def test_a_chain_may_break_after_its_dot_and_a_list_may_be_auto(write):
+    write(
+        "op.cc",
+        "static const auto kTypes = BuildKernelDefConstraints<float, int>();\n"
+        'ONNX_CPU_OPERATOR_KERNEL(A, 1, KernelDefBuilder().\n  TypeConstraint("T", kTypes), A);\n',
+    )
+    assert [kernel.dtypes for kernel in read_inventory(".").kernels] == [("float32", "int32")]

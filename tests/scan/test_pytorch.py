@@ -140,3 +140,40 @@ def test_a_jinja_template_gives_one_warning_and_no_kernels(scan):
     assert not inventory.kernels
     assert [(fault.severity, fault.code) for fault in inventory.diagnostics] == [("warning", "code-template")]
     assert [record.name for record in inventory.records] == ["lib::scale_*"]
+
+
+@pytest.mark.parametrize("call", ["def", "impl"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        "[](Tensor x) { return at::empty({1}, x.options()); }",
+        "[](Tensor x, IntArrayRef tags) { return g(x, at::Tag::core); }",
+        "torch::dispatch(torch::kCPU, [](Tensor x) { return g(x.options()); })",
+        "&ns::tags::g",
+    ],
+)
+def test_a_function_that_mentions_options_or_tags_is_a_kernel(scan, call, function):
+    inventory = scan(f'TORCH_LIBRARY(lib, m) {{ m.{call}("f", {function}); }}')
+    assert [kernel.name for kernel in inventory.kernels] == ["lib::f"]
+
+
+@pytest.mark.parametrize("tags", ["stride_tag", "tags", "at::Tag::core", "std::vector<at::Tag>{}"])
+def test_tags_are_no_function(scan, tags):
+    assert not scan(f'TORCH_LIBRARY(lib, m) {{ m.def("f(Tensor x) -> ()", {tags}); }}').kernels
+
+
+def test_each_call_of_a_statement_counts_and_none_in_a_string(scan):
+    inventory = scan('TORCH_LIBRARY(lib, m) { m.impl("a", f), m.impl("b", g); log("m.def(x) or f(m)"); }')
+    assert bindings(inventory) == [("lib::a", "CatchAll", "f"), ("lib::b", "CatchAll", "g")]
+    assert not inventory.diagnostics
+
+
+@pytest.mark.parametrize("statement", ["auto& other = m;", 'TORCH_MY_OP(m, "f");'])
+def test_a_library_that_is_handed_on_is_reported(scan, statement):
+    inventory = scan(f"TORCH_LIBRARY(lib, m) {{ {statement} }}")
+    assert [fault.code for fault in inventory.diagnostics] == ["hidden-registration"]
+
+
+def test_a_function_may_be_named_like_a_tag(scan):
+    inventory = scan('TORCH_LIBRARY(lib, m) { m.def("get_tag(Tensor x) -> int", get_tag); }')
+    assert bindings(inventory) == [("lib::get_tag", "CatchAll", "get_tag")]

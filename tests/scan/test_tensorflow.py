@@ -60,3 +60,16 @@ def test_faults_are_reported_at_their_lines(write):
         ("unknown-dtype", 2),
         ("syntax-error", 3),
     ]
+
+
+def test_constants_parentheses_and_enumerators(write):
+    write(
+        "op.cc",
+        'constexpr char kName[] = "Real";\n'
+        'REGISTER_KERNEL_BUILDER((Name(kName).TypeConstraint("T", {DT_FLOAT, DT_HALF,})), K);\n'
+        'REGISTER_KERNEL_BUILDER(Name(A::kName).TypeConstraint("T", DataTypeToEnum<int>::v()), K);\n',
+    )
+    inventory = read_inventory(".")
+    found = [(kernel.name, *kernel.dtypes) for kernel in inventory.kernels]
+    assert found == [("Real", "float32", "float16"), ("A::kName", "int32")]
+    assert not inventory.diagnostics

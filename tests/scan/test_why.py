@@ -197,3 +197,18 @@ def test_questions_that_have_no_answer(miniblas, cli, arguments, status, message
     result = cli("scan", "why", "kernels", *arguments)
     assert result.status == status
     assert message in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("source", "backend", "status"),
+    [
+        ("PD_REGISTER_KERNEL(a, GPU, ALL_LAYOUT, K, float) {}", "cuda", "registered"),
+        ('TORCH_LIBRARY_IMPL(lib, CUDA, m) { m.impl("a", f); }', "gpu", "registered"),
+        ('REGISTER_KERNEL_BUILDER(Name("a").Device(DEVICE_DEFAULT), K);', "gpu", "registered"),
+        ('REGISTER_KERNEL_BUILDER(Name("a").Device(DEVICE_GPU), K);', "cpu", "missing"),
+    ],
+)
+def test_a_backend_is_found_under_the_framework_s_own_name(write, source, backend, status):
+    write("a.cc", source)
+    answer = explain_kernel(".", Question("a", backend=backend))
+    assert [verdict.status for verdict in answer.verdicts] == [status]

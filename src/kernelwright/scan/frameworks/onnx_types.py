@@ -42,7 +42,8 @@ _OF_LISTS = {
 }
 _NAME = re.compile(r"(?<![\w.])(?:\w+\s*::\s*)*+(\w+)\s*(<|\(\s*\)|\()?")
 _DEFINITION = re.compile(
-    r"using\s+(?P<alias>\w+)\s*=|MLDataType>\s*&?\s*(?:(?P<function>\w+)\s*\(\s*\)\s*(?=\{)|(?P<variable>\w+)\s*(?=[={]))"
+    r"using\s+(?P<alias>\w+)\s*=|auto\b\s*&?\s*(?P<deduced>\w+)\s*=(?=\s*(?:BuildKernelDef|DataTypeImpl\b))"
+    r"|MLDataType>\s*&?\s*(?:(?P<function>\w+)\s*\(\s*\)\s*(?=\{)|(?P<variable>\w+)\s*(?=[={]))"
 )
 _BUILT_IN = re.compile(
     r"All(FixedSize|IEEEFloat|Numeric|)((?:Optional|Tensor|SequenceTensor|And)+)Types(?:IRv(\d+))?"

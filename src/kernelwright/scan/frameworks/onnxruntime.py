@@ -7,6 +7,7 @@ table has the kernel, or `None` if the tree has no table of that provider. `list
 some of its builds list it.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -205,5 +206,5 @@ def _class_name(provider: str, domain: str, details: list[str], name: str) -> st
 
 def _without_receiver(builder: str) -> str:
     """A builder starts as `KernelDefBuilder()` or `(*KernelDefBuilder::Create())`, in any parentheses."""
-    dot = builder.find(".TypeConstraint")
-    return builder[dot:] if dot >= 0 else ""
+    first = re.search(r"(?:\.|->)\s*TypeConstraint\b", builder)
+    return builder[first.start() :] if first else ""

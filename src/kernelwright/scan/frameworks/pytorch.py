@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kernelwright.core.diagnostics import error, warning
 from kernelwright.cxx.fragments import without_space
+from kernelwright.cxx.lexer import LITERAL
 from kernelwright.cxx.limits import MAX_NESTING, SourceError
 from kernelwright.cxx.literals import read_string
 from kernelwright.scan.dialect import Dialect, Finding
@@ -63,12 +64,18 @@ class PyTorch(Dialect):
         if call.source.outline.template_mark() is not None:
             yield from self._read_template(call, namespace)
             return
-        use = re.compile(rf"(?<![\w.]){re.escape(variable)}\s*\.(?=\s*(?:def|impl)\b)")
-        passed = re.compile(rf"[(,]\s*&?{re.escape(variable)}\s*[,)]|^[A-Z][A-Z0-9_]+\s*\(\s*\"")
+        name = re.escape(variable)
+        # Literals are matched so that nothing inside one is.
+        use = re.compile(rf"{LITERAL}|(?P<use>(?<![\w.]){name}\s*\.(?=\s*(?:def|impl)\b))", re.DOTALL)
+        passed = re.compile(
+            rf"{LITERAL}|(?P<use>[(,=]\s*&?{name}\s*(?:[,);]|$)|^(?!TORCH_|C10_)[A-Z][A-Z0-9_]+\s*\(\s*\")",
+            re.DOTALL,
+        )
         for statement in call.body():
-            if found := use.search(statement.text):
-                yield from self._read_chain(statement, library, found.end())
-            elif passed.search(statement.text) and not statement.text.startswith(("TORCH_", "C10_")):
+            if starts := [found.end() for found in use.finditer(statement.text) if found["use"]]:
+                for start in starts:
+                    yield from self._read_chain(statement, library, start)
+            elif any(found["use"] for found in passed.finditer(statement.text)):
                 message = "this call may register operators, which are not listed"
                 yield warning("hidden-registration", message, statement.span).with_help(
                     "if it is a macro from outside the tree, give its folder with `-I`"
@@ -116,7 +123,10 @@ class PyTorch(Dialect):
             schema = {"schema": text} if "(" in text else {}
             yield self.kernel(statement, name, scope=scope, facts=facts | schema, role="schema")
         # What follows a schema in braces is its tags.
-        for binding in _bindings([each for each in step.arguments[1:] if not each.startswith("{")]):
+        rest = [each for each in step.arguments[1:] if not each.startswith("{")]
+        if step.name == "def" and rest and _is_tags(rest[0], operator):
+            return
+        for binding in _bindings(rest):
             yield self.kernel(
                 statement,
                 name,
@@ -156,11 +166,18 @@ def _string_in(argument: str) -> str | None:
     return read_string(argument)
 
 
+def _is_tags(argument: str, operator: str) -> bool:
+    """A tag, a list of them, or a variable named for one, unless it is named for the operator."""
+    if re.fullmatch(r"(?:[\w:]*[_:])?tags?(?:\(\))?", argument):
+        return "tag" not in operator.rpartition("::")[2]
+    return bool(re.match(r"(?:[\w\s:]*+<)?[\w\s:]*\bTag\s*(?:::|[>,])", argument))
+
+
 def _bindings(arguments: list[str]) -> list[_Binding]:
     """What follows the name: nothing, a function, a key and a function, or the old form's options."""
-    if not arguments or re.search(r"\bTag\s*::|\btags\b", arguments[0]):
+    if not arguments:
         return []
-    if re.search(r"\boptions\s*\(", arguments[0]):
+    if any(step.name in ("options", "Options") for step in steps(arguments[0])):
         return list(_old_form_kernels(arguments[0]))
     return [_binding(arguments[-1], _dispatch_key(arguments[0]) if len(arguments) > 1 else "")]
 

@@ -4,6 +4,7 @@ A kernel's `backend` is its device without `DEVICE_`. Its `facts` are `macro`, `
 of each attribute), and where given `host_memory`, `label`, `priority`, `attributes` and `schema`.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,7 @@ class TensorFlow(Dialect):
 
     def _read_kernel(self, call: "Call") -> Kernel:
         builder, *function = split_list(",".join(call.arguments))[0] or [""]
-        first, *chain = list(steps(builder)) or [Step("", [], [])]
+        first, *chain = list(steps(builder.lstrip("( \t\n"))) or [Step("", [], [])]
         if first.name != "Name" or len(first.arguments) != 1 or not function:
             raise SourceError(f"`{call.name}` needs `Name(...)` and a class")
         constraints: dict[str, list[str]] = {}
@@ -69,7 +70,7 @@ class TensorFlow(Dialect):
                 facts[step.name.lower()] = text
         return self.kernel(
             call,
-            _text(first.arguments[0]),
+            _operator(first.arguments[0], call),
             backend=backend,
             function=without_space(",".join(function)),
             dtypes=main_dtypes(constraints),
@@ -90,7 +91,24 @@ def _text(argument: str) -> str:
     return read_string(argument) or last_name(argument)
 
 
+def _operator(argument: str, call: "Call") -> str:
+    """A constant that the file gives one value stands for it. Any other keeps its whole name."""
+    if name := read_string(argument):
+        return name
+    outline = call.source.outline
+    definition = rf'\b{re.escape(argument)}\s*(?:\[\s*\]\s*)?=\s*"([^"\\]+)"\s*;'
+    values = {match[1] for match in re.finditer(definition, outline.text) if outline.is_code(match.start())}
+    return values.pop() if len(values) == 1 else without_space(argument)
+
+
 def _enumerators(arguments: list[str]) -> list[str]:
     """`float` for `DT_FLOAT`, and likewise for each of a list in braces."""
-    names = [last_name(each) for argument in arguments for each in split_list(argument.strip("{}"))[0]]
-    return [name[3:].lower() if name.startswith("DT_") else name for name in names]
+    items = [each for argument in arguments for each in split_list(argument.strip("{}"))[0]]
+    return [_enumerator(item) for item in items if item]
+
+
+def _enumerator(text: str) -> str:
+    if converted := re.search(r"\bDataTypeToEnum\s*<(.*)>\s*::", text, re.DOTALL):
+        return converted[1]
+    name = last_name(text)
+    return name[3:].lower() if name.startswith("DT_") else name

@@ -40,6 +40,14 @@ _FOR_ANY_BACKEND = (
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
 )
+# What a framework calls the device that users also know by another name.
+_DEVICE_NAMES = {
+    "paddle": {"cuda": "GPU"},
+    "tensorflow": {"cuda": "GPU"},
+    "cuda": {"cuda": "GPU"},
+    "pytorch": {"gpu": "CUDA"},
+    "onnxruntime": {"gpu": "CUDA"},
+}
 
 
 class Verdict(NamedTuple):
@@ -96,6 +104,8 @@ class _Reading(NamedTuple):
             for kernel in self.kernels
             if backend.lower() in (each.lower() for each in (kernel.backend, *self.backends.of(kernel)))
             or (kernel.dialect == "pytorch" and kernel.backend in _FOR_ANY_BACKEND)
+            # TensorFlow falls back on these for every device.
+            or (kernel.dialect == "tensorflow" and kernel.backend == "DEFAULT")
         ]
 
 
@@ -122,7 +132,8 @@ def explain_kernel(
     chosen = _reading(*read_tree(root, profile=build, **options), asked) if build else None
     backends = sorted({each for kernel in everywhere.kernels for each in everywhere.backends.of(kernel)})
     if asked.backend:
-        backends = [each for each in backends if each.lower() == asked.backend.lower()][:1] or [asked.backend]
+        other = _DEVICE_NAMES.get(asked.dialect, {}).get(asked.backend.lower(), asked.backend)
+        backends = [each for each in backends if each.lower() == asked.backend.lower()][:1] or [other]
     elif chosen:
         backends = [each for each in backends if chosen.on(each)] or backends
     schemas = [

@@ -37,6 +37,8 @@ def diff_inventories(old: Inventory, new: Inventory, *, name: Collection[str] = 
         *_shortfall(after, before, "added", "gained"),
         *_function_changes(old, new),
         *_schema_changes(old, new),
+        *_lone_schemas(old, new, "removed"),
+        *_lone_schemas(new, old, "added"),
     ]
     order = list(TITLES)
     changes.sort(key=lambda change: (order.index(change.kind), change.dialect, change.name, change.backend))
@@ -169,6 +171,15 @@ def _schema_changes(old: Inventory, new: Inventory) -> Iterator[Change]:
             yield Change(
                 "signature", *key, now.file, now.line, old=_schema_parts(was), new=_schema_parts(now)
             )
+
+
+def _lone_schemas(ours: Inventory, theirs: Inventory, kind: Kind) -> Iterator[Change]:
+    """Schemas that only `ours` has, and that no change of a kernel tells of: Python may implement them."""
+    known = {(each.dialect, each.name) for each in (*theirs.records, *theirs.kernels, *ours.kernels)}
+    for key, records in _schemas(ours).items():
+        if key not in known:
+            record = next(iter(records.values()))
+            yield Change(kind, *key, record.file, record.line)
 
 
 def _schema_parts(record: Kernel) -> tuple[str, ...]:
