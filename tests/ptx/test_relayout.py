@@ -35,6 +35,11 @@ def test_with_a_mask_that_cuts_between_vectors():
     assert checked(strided(), launch(252)).requests == 2 * 63 / 64
 
 
+@pytest.mark.parametrize("unused", ["div.u32 %r6, %i, 6;", "setp.lt.s32 %p2, %i, 63;"])
+def test_the_new_layout_needs_a_value_that_was_dropped_as_unused(unused):
+    assert checked(unused + strided(BIAS), launch(252)).reasons("relayout", True)
+
+
 def test_with_a_mask_that_cuts_a_vector_only_the_last_block_stays():
     done = checked(strided(), launch(1021, grid=8))
     assert done.reasons("relayout", True)

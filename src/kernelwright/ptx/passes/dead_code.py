@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernelwright.ptx.flow.opcodes import LOAD, PURE
+from kernelwright.ptx.ssa.builder import Builder
 from kernelwright.ptx.ssa.graph import Block, Branch, Jump
 from kernelwright.ptx.ssa.values import Atom, Linear
 
@@ -10,8 +11,9 @@ NAME = "dead-code"
 _REMOVABLE = (PURE, LOAD)
 
 
-def remove_dead_code(blocks: list[Block]) -> None:
+def remove_dead_code(blocks: list[Block], builder: Builder) -> None:
     needed = _needed_atoms(blocks)
+    builder.forget_all_but(needed)
     for block in blocks:
         block.ops = [
             op for op in block.ops if op.effect not in _REMOVABLE or not needed.isdisjoint(op.results)

@@ -116,11 +116,11 @@ class Optimizer:
         inputs = Inputs(builder, self.entry, assumptions, settings.widest)
         condition = edge.is_interior(builder, inputs) if split else None
         blocks = Evaluator(program, builder, inputs, settings).run(condition)
-        dead_code.remove_dead_code(blocks)
+        dead_code.remove_dead_code(blocks, builder)
         memory = Memory(blocks, inputs, settings.guarded)
         start = edge.interior(blocks) if split else blocks[0]
         if relayout.NAME not in settings.disabled and relayout.relayout(start, memory, builder):
-            dead_code.remove_dead_code(blocks)
+            dead_code.remove_dead_code(blocks, builder)
             memory = Memory(blocks, inputs, settings.guarded)
         if noncoherent.NAME not in settings.disabled and self.module.architecture >= 32:
             noncoherent.mark_noncoherent(blocks, memory, builder)

@@ -83,6 +83,11 @@ class Builder:
         del earlier[:-7]
         earlier.append(results)
 
+    def forget_all_but(self, atoms: set[Atom]) -> None:
+        """The operations that gave the other results are gone, so those must be computed anew."""
+        for earlier in self._computed.values():
+            earlier[:] = [results for results in earlier if not atoms.isdisjoint(results)]
+
     def compute(
         self,
         template: str,
