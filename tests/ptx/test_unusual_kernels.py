@@ -30,6 +30,13 @@ BODIES = {
         shr.u32 %r5, %r5, 1; setp.gt.u32 %p0, %r5, %t; @%p0 bra A;""",
     "field chosen by the thread": """
         mov.u64 %d0, s; and.b32 %r4, %t, 3; mad.wide.u32 %d0, %r4, 4, %d0; ld.param.u32 %r2, [%d0];""",
+    "field past the end that is never read": """
+        ld.param.s32 %r4, [s+4]; mov.u64 %d0, s; mad.wide.s32 %d0, %r4, 4, %d0;
+        setp.eq.u32 %p0, %r0, -1; @%p0 ld.param.u32 %r2, [%d0]; @%p0 ld.param.u32 %r3, [s+4096];""",
+    "negative and misaligned fields that are never read": """
+        ld.param.s32 %r4, [s]; mov.u64 %d0, s; mad.wide.s32 %d0, %r4, 4, %d0; setp.eq.u32 %p0, %r0, -1;
+        @%p0 ld.param.u32 %r2, [%d0]; @%p0 ld.param.u32 %r3, [%d0+17];""",
+    "part of a special register": "cvt.u32.u8 %r2, %laneid; cvt.s32.s16 %r3, %lanemask_lt;",
     "generic address of a parameter": "cvta.param.u64 %d0, s; ld.u32 %r2, [%d0+4];",
     "parts of fields": """
         ld.param.v2.u32 {%r0, %r1}, [s+8]; ld.param.s8 %r2, [s+3]; ld.param.s16 %r3, [h];""",

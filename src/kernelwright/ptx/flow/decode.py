@@ -227,6 +227,11 @@ def _is_volatile(operand: Operand) -> bool:
     return not operand.name.startswith(_STEADY_REGISTERS)
 
 
+def can_read_early(parameter: Variable, start: int, size: int) -> bool:
+    """Whether every thread may read these bytes, though the kernel's own load may never run."""
+    return 0 <= start <= parameter.size - size and start % size == 0
+
+
 def refuse_if_not_rebuilt(instruction: Instruction) -> None:
     if instruction.opcode in opcodes.NOT_REBUILT:
         raise Unsupported(f"the entry uses `{instruction.opcode}`", instruction.start)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kernelwright.ptx.flow.decode import Decoder
+from kernelwright.ptx.flow.decode import LAUNCH_REGISTERS, Decoder
 from kernelwright.ptx.flow.program import Step
 from kernelwright.ptx.syntax import (
     TYPE_BITS,
@@ -109,7 +109,10 @@ def _conversion(decoder: Decoder, instruction: Instruction) -> bool:
         if isinstance(operand, Register):
             if TYPE_BITS.get(operand.type, 0) < TYPE_BITS[kind]:
                 return False
-        elif not isinstance(operand, (Immediate, Special)):
+        elif isinstance(operand, Special):
+            if operand.name not in LAUNCH_REGISTERS:  # `cvt` may read a part of it, and `mov` may not.
+                return False
+        elif not isinstance(operand, Immediate):
             return False
     to_bits, from_bits = TYPE_BITS[modifiers[0]], TYPE_BITS[modifiers[1]]
     value = decoder.source(source, modifiers[1])

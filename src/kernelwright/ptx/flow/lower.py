@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kernelwright.ptx.flow.calls import KeptCall, Slots, move_parameter
 from kernelwright.ptx.flow.cfg import structure
-from kernelwright.ptx.flow.decode import Decoder, refuse_if_not_rebuilt
+from kernelwright.ptx.flow.decode import Decoder, can_read_early, refuse_if_not_rebuilt
 from kernelwright.ptx.flow.integers import decode_integer
 from kernelwright.ptx.flow.program import Node, Program, Step, Unsupported
 from kernelwright.ptx.flow.registers import Registers
@@ -189,10 +189,13 @@ class _Frame:
             return True
         if not is_load or address.base.name not in self.positions:
             return False
-        bits = TYPE_BITS[kind]
+        bits, position = TYPE_BITS[kind], self.positions[address.base.name]
+        size = instruction.lanes * bits // 8
+        if not can_read_early(self.function.parameters[position], address.offset, size):
+            return False
         for lane, item in enumerate(data.items if isinstance(data, Vector) else (data,)):
             if isinstance(item, Register):
-                place = self.positions[address.base.name], address.offset + lane * bits // 8
+                place = position, address.offset + lane * bits // 8
                 step = Step("parameter", instruction.start, (self.decoder.number(item),), (), bits, place)
                 self.decoder.add(step, instruction.guard).signed = kind[0] == "s"
         return True

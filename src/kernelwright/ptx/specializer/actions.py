@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from kernelwright.ptx.flow.decode import can_read_early
 from kernelwright.ptx.flow.opcodes import ORDERED, PURE
 from kernelwright.ptx.flow.program import Program, Step
 from kernelwright.ptx.passes import ranges
@@ -207,9 +208,11 @@ class Actions:
         bits, signed = 8 * access.lane_size, access.type[0] == "s"
         if access.space == "param" and len(address.terms) == 1 and len(step.targets) == access.lanes:
             atom, coefficient = address.terms[0]
-            if coefficient == 1 and atom in self.inputs.parameter_of and bits <= 64:
+            position = self.inputs.parameter_of.get(atom) if coefficient == 1 and bits <= 64 else None
+            parameters = self.inputs.entry.parameters
+            if position is not None and can_read_early(parameters[position], address.constant, access.size):
                 for lane, target in enumerate(step.targets):
-                    place = self.inputs.parameter_of[atom], address.constant + lane * access.lane_size
+                    place = position, address.constant + lane * access.lane_size
                     self._load_parameter(target, *place, bits, signed, values, guard)
                 return
         op = self._effect(step, (address, *[values[source] for source in step.sources[1:]]), values, guard)
