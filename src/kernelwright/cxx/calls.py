@@ -17,7 +17,8 @@ from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.variants import Builds, variants
 
 _WORDS = re.compile(rf"{LETTER}+|{LITERAL}", re.DOTALL)
-_PLAIN_ARGUMENTS = re.compile(r"""\(([^()"'/#\\]*+)\)""")
+# ASCII other than quotes, parentheses, `#`, `/` and `\`. A negated class is slower.
+_PLAIN_ARGUMENTS = re.compile(r"\(([\t\n !$-&*-.0-\[\]-~]*+)\)")
 _OPENING = re.compile(r"\s*([(<])")
 _ENCLOSING_REACH = 1000  # How far before a name the macro call that it is passed to may start.
 
@@ -177,7 +178,7 @@ class CallFinder:
         plain = name in self.wanted and _PLAIN_ARGUMENTS.match(source.outline.text, start + len(name))
         if plain and not source.may_hold_macro(plain[1]):
             self.done = plain.end()
-            arguments = [argument.strip() for argument in plain[1].split(",")]
+            arguments = list(map(str.strip, plain[1].split(",")))
             return [Call(self, name, [] if arguments == [""] else arguments, condition, start, self.done, "")]
 
         def expanded(builds: Builds) -> tuple[str, int]:

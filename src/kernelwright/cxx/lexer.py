@@ -42,10 +42,10 @@ NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
 # What follows the `#` of a directive, up to the end of its logical line.
 DIRECTIVE_REST = rf"""(?:[^\n\\/"']++|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
 
-# The usual forms of the same things, which cost less to cross.
-SIMPLE_COMMENT = r"//[^\n]*+(?<![\\\r])"
+# The usual forms of the same things, which cost less to cross. Taking the line's end saves a step.
+SIMPLE_COMMENT = r"//[^\n]*+(?<![\\\r])\n*+"
 SIMPLE_STRING = r'''"(?<!R")[^"\\\n]*+"'''
-SIMPLE_INCLUDE = r"""\#(?:include ["<][a-z_\w/.-]++[">]|pragma [a-z]++)(?=\n| ++//)"""
+SIMPLE_INCLUDE = r"""\#(?:include ["<][a-z_\w/.-]++[">]|pragma [a-z]++)(?:\n++| ++(?=//))"""
 
 _PREFIX = r"(?:u8|[uUL])?"
 _OPERATOR = r"\.\.\.|<=>|->\*?|<<=?|>>=?|::|\.\*|\+\+|--|&&|\|\||\#\#|[-+*/%&|^!=<>]="

@@ -85,6 +85,15 @@ def _end_of_directives(text: str) -> int:
     return text.find("\n", text.rfind("#") + 1) + 1 or len(text)
 
 
+def _around(mark: str, text: str, start: int = 0) -> tuple[int, int]:
+    """Bounds for a search, from `start` on, for a pair of characters of which one is `mark`.
+
+    A search for one character is many times faster than for two, and a rare one rules out most text.
+    """
+    first = text.find(mark, start)
+    return (0, 0) if first < 0 else (max(start, first - 1), text.rfind(mark) + 2)
+
+
 @lru_cache(maxsize=1024)
 def _split_directive(text: str) -> tuple[str, str]:
     match = _KEYWORD.match(without_comments(text))
@@ -147,8 +156,8 @@ class Outline:
         """Past the directives, most files have nothing that spans lines, and that is quicker to rule out."""
         text, start = self.text, self._scanned
         if (
-            _COMMENT_START.search(text, start)
-            or _RAW_START.search(text, start)
+            _COMMENT_START.search(text, *_around("/", text, start))
+            or _RAW_START.search(text, *_around('"', text, start))
             or text.find("\\", start) >= 0
         ):
             self._scan(len(text))
@@ -210,7 +219,7 @@ class Outline:
 
         That is a statement, or if `in_names` also a value in the middle of a name.
         """
-        found = [*_STATEMENT_MARK.finditer(self.text)] if "%" in self.text else []
+        found = [*_STATEMENT_MARK.finditer(self.text, *_around("%", self.text))] if "%" in self.text else []
         if in_names:
             found += _VALUE_MARK.finditer(self.text)
         return next(filter(self.is_code, map(re.Match.start, found)), None) if found else None
