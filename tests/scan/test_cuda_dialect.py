@@ -27,3 +27,8 @@ def test_only_definitions_are_kernels(write):
         ("", "fill_float", 13, "defined(__HIPCC__)", ["x"]),
     ]
     assert not inventory.diagnostics
+
+
+def test_an_attribute_with_arguments_is_not_the_name(write):
+    write("k.cu", '__global__ [[deprecated("use new")]] void old(int n) {}\n')
+    assert [(k.name, len(k.params)) for k in read_inventory(".").kernels] == [("old", 1)]

@@ -63,8 +63,11 @@ def read_function_head(text: str) -> FunctionHead | None:
             break
         position = arguments[1]
         name, name_start = _name_before(text, opening)
-        in_angles = text.count("<", start, opening) > text.count(">", start, opening)
-        if name and not in_angles and not _is_decoration(name) and text[start:name_start].strip():
+        # Inside template arguments, or an attribute such as `[[deprecated("why")]]`.
+        is_nested = any(
+            text.count(a, start, opening) > text.count(b, start, opening) for a, b in ("<>", "[]")
+        )
+        if name and not is_nested and not _is_decoration(name) and text[start:name_start].strip():
             found = FunctionHead(name, text[opening + 1 : position - 1], start, name_start, position)
             # A name in capitals may be an attribute's macro, before the real name.
             if not name.isupper():
