@@ -188,10 +188,10 @@ def test_each_way_to_register_a_fake_is_read_without_running_it(fakes, check):
 def test_a_wrapped_fake_and_python_that_does_not_parse_are_unchecked(check):
     wrapped = check(PAD, '@register_fake("k::op")\n@out_wrapper()\ndef _(x): ...')
     assert (codes(wrapped.diagnostics), wrapped.unchecked) == ([], 1)
-    for text in ("register_fake(", "register_fake" + ".a" * 100_000):
-        assert [(each.severity, each.code) for each in check(PAD, text).diagnostics] == [
-            ("note", "unchecked-file")
-        ]
+    unparsed = check(PAD, "register_fake(").diagnostics
+    assert [(each.severity, each.code) for each in unparsed] == [("note", "unchecked-file")]
+    # Whether this is too deep to parse depends on the version of Python; it must not crash either way.
+    assert codes(check(PAD, "register_fake" + ".a" * 100_000).diagnostics) in ([], ["unchecked-file"])
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """API functions that no test record names."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
+from itertools import takewhile
 
 from kernelwright.core.diagnostics import Diagnostic, warning
 from kernelwright.trace.model import Api
@@ -34,7 +34,8 @@ def _folded(name: str) -> str:
 
 def _prefix_of(names: list[str]) -> str:
     """The whole words that all names start with: `mb_`, although `mb_saxpy` and `mb_sdot` share `mb_s`."""
-    common = os.path.commonprefix(names)  # noqa: RUF071 (these are no paths)
+    columns = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    common = "".join(letters[0] for letters in columns)
     if all(name[len(common) :][:1].isupper() for name in names):
         return common
     return re.sub(r"(?:[A-Z][a-z0-9]*|[a-z0-9]+)$", "", common)
