@@ -2,13 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from kernelwright.cli.options import add_check_options
+from kernelwright.cli.options import add_check_options, add_project
 from kernelwright.cli.session import Session
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    text = "a kernelwright.toml or its folder (default: the nearest one)"
-    parser.add_argument("project", nargs="?", metavar="PROJECT", help=text)
+    add_project(parser)
     add_check_options(parser)
     parser.add_argument(
         "--test-names",

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from kernelwright.cli import EXIT_FAULTS
+from kernelwright.cli.options import add_check_flag, add_project
 from kernelwright.cli.project import find_file
 from kernelwright.cli.project.ledger import Entry, Ledger, load_ledger, store_ledger
 from kernelwright.cli.session import Session, show_messages
@@ -21,9 +22,8 @@ _FRESH = "up to date"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    text = "a kernelwright.toml or its folder (default: the nearest one)"
-    parser.add_argument("project", nargs="?", metavar="PROJECT", help=text)
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if an output is stale")
+    add_project(parser)
+    add_check_flag(parser)
     parser.add_argument("--force", action="store_true", help="run every job, even if no input changed")
     parser.add_argument("-q", "--quiet", action="store_true", help="print no summary")
 

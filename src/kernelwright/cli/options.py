@@ -12,10 +12,19 @@ def add_output(parser: ArgumentParser, what: str = "the result", *, aliases: tup
 
 def add_build_options(parser: ArgumentParser) -> None:
     """For a verb that names its outputs in another way."""
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if an output is stale")
+    add_check_flag(parser)
     parser.add_argument("--depfile", "-MF", metavar="FILE", help="list every input here, for Ninja or Make")
     text = "touch this file on success and make it the depfile's target, for Make"
     parser.add_argument("--stamp", metavar="FILE", help=text)
+
+
+def add_check_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if an output is stale")
+
+
+def add_project(parser: ArgumentParser) -> None:
+    text = "a kernelwright.toml or its folder (default: the nearest one)"
+    parser.add_argument("project", nargs="?", metavar="PROJECT", help=text)
 
 
 def add_format(parser: ArgumentParser, *formats: str) -> None:

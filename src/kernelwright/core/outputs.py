@@ -23,7 +23,6 @@ _MAX_LINKS = 40
 
 class Output(NamedTuple):
     path: str  # As it was given.
-    size: int
     changed: bool  # Its bytes differ from the earlier file's, or there was none.
     in_place: bool  # It may be one of the inputs.
 
@@ -68,7 +67,7 @@ class Outputs:
         chunks = _as_bytes(content)
         try:
             if not is_stream(name):
-                self.files.append(Output(name, *self._write_file(name, chunks, executable, size), in_place))
+                self.files.append(Output(name, self._write_file(name, chunks, executable, size), in_place))
             elif self.check:
                 raise UsageError("`--check` compares files: name a regular file as the output")
             else:
@@ -100,29 +99,31 @@ class Outputs:
             except OSError:
                 pass  # It could not be made, and that failure is the one to report.
 
-    def _write_file(
-        self, name: str, chunks: Iterator[_Bytes], executable: bool, size: int
-    ) -> tuple[int, bool]:
+    def _write_file(self, name: str, chunks: Iterator[_Bytes], executable: bool, size: int) -> bool:
         target = os.path.realpath(name)  # A symbolic link stays a link.
         if target in self._targets:
             raise UsageError(f"two outputs are both written to `{name}`")
         self._targets.add(target)
         if not os.path.lexists(target):
-            return self._stage(target, chunks, None, executable, size), True
+            self._stage(target, chunks, None, executable, size)
+            return True
         with open(target, "rb") as earlier:
             mode = stat.S_IMODE(os.fstat(earlier.fileno()).st_mode)
             # Comparing as the chunks come keeps a large unchanged output off the disk altogether.
             same, differing = _common_prefix(earlier, chunks)
             if differing is None and not earlier.read(1) and (mode & stat.S_IXUSR or not executable):
-                return same, False
+                return False
             whole = chain(_first_bytes(earlier, same), [differing or b""], chunks)
-            return self._stage(target, whole, mode, executable, size), True
+            self._stage(target, whole, mode, executable, size)
+            return True
 
     def _stage(
         self, target: str, chunks: Iterable[_Bytes], mode: int | None, executable: bool, size: int
-    ) -> int:
+    ) -> None:
         if self.check:
-            return sum(map(len, chunks))
+            for _ in chunks:
+                pass  # Making them may still find a fault in the input.
+            return
         folder = os.path.dirname(target)
         os.makedirs(folder, exist_ok=True)
         temporary = self._staged[target] = os.path.join(folder, f".kernelwright-{os.urandom(6).hex()}.tmp")
@@ -132,10 +133,8 @@ class Outputs:
             # Whoever may read an executable may run it.
             os.chmod(temporary, mode | (mode & 0o444) >> 2 if executable else mode)
             _reserve(file.fileno(), size)
-            written = sum(map(file.write, chunks))
-            if written < size:
+            if sum(map(file.write, chunks)) < size:
                 file.truncate()
-            return written
 
 
 def _reserve(descriptor: int, size: int) -> None:

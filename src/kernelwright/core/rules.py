@@ -24,11 +24,8 @@ def all_rules() -> tuple[Rule, ...]:
     rules = []
     for package in PACKAGES:
         path = package_path(package, "rules.toml")
-        try:
-            with open(path, "rb") as file:
-                table = parse_toml(decode(path, file.read()))
-        except FileNotFoundError:
-            continue
+        with open(path, "rb") as file:
+            table = parse_toml(decode(path, file.read()))
         for code, entry in sorted(table.items()):
             texts = (entry[part].strip("\n") for part in ("summary", "reason", "example"))
             rules.append(Rule(code, package, *texts))

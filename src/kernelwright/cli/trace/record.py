@@ -1,10 +1,9 @@
 """`kernelwright trace record`."""
 
 import os
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from kernelwright.cli.session import Session
+from kernelwright.cli.session import Session, show_messages
 from kernelwright.cli.trace.call_options import DEFAULT_RECORDING, add_function_patterns
 from kernelwright.cli.trace.header_options import add_header_options, header_keywords
 
@@ -50,11 +49,7 @@ def run(options: Namespace, session: Session) -> None:
         **{name: getattr(options, name) for name in _KEYWORDS},
         **header_keywords(options),
     )
-    if launch.warnings:
-        from kernelwright.core.render import render
-        from kernelwright.core.terminal import use_color
-
-        session.say(render(launch.warnings, color=use_color(sys.stderr, options.color)).rstrip("\n"))
+    show_messages(launch.warnings, options.color)  # Now, since this process may become the program.
     if session.own_process:
         launch.replace_process()
     status = launch.run().status

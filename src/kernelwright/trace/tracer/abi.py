@@ -5,6 +5,7 @@ Only what is recorded depends on this: the call itself is passed on untouched.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def complex_part(ctype: CType) -> CType | None:
     return CType(name, name, Kind.FLOAT, ctype.size // 2)
 
 
-class Convention:
+class Convention(ABC):
     """Hands out the places of one call: first ask for its result, then for each argument in turn."""
 
     general_registers: int
@@ -59,12 +60,13 @@ class Convention:
     def __init__(self) -> None:
         self._general = self._vector = self._stack = 0
 
+    @abstractmethod
     def result(self, ctype: CType) -> Location:
         """If it is `by_reference`, the address is found before the call; otherwise the value, after it."""
-        raise NotImplementedError
 
+    @abstractmethod
     def argument(self, ctype: CType) -> Location:
-        raise NotImplementedError
+        """The place of the next argument."""
 
     @classmethod
     def is_x87(cls, ctype: CType) -> bool:
