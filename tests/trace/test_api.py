@@ -212,6 +212,45 @@ def test_a_header_past_the_limits_is_refused(write, monkeypatch, text):
     assert refusal(write("api.h", text)).code == "limit-exceeded"
 
 
+DOUBLING = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
+
+
+@pytest.fixture
+def only_the_limit_in_place(monkeypatch):
+    """It is made short, and the others long."""
+    if threading.active_count() > 1:
+        pytest.skip("the limits need a process with one thread")
+    monkeypatch.setattr(confinement, "MAX_SECONDS_IN_PLACE", 0.1)
+    monkeypatch.setattr(confinement, "MAX_SECONDS", 3600)
+    monkeypatch.setattr(confinement, "MAX_BYTES", 4 << 30)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"#define A0 int f(void);\n{DOUBLING}A40",
+        '#if __INCLUDE_LEVEL__ < 40\n#include "./api.h"\n#include "sub/../api.h"\n#endif\n',
+    ],
+    ids=["macro", "include"],
+)
+def test_a_header_that_multiplies_in_little_memory_is_refused(write, only_the_limit_in_place, text):
+    write("sub/other.h", "")
+    assert refusal(write("api.h", text)).code == "limit-exceeded"
+
+
+def test_a_header_may_take_long_over_many_files(write, only_the_limit_in_place):
+    for number in range(150):
+        write(f'a"\\b/{number}.h', "A15\n")
+    parts = "".join(f"#include <{number}.h>\n" for number in range(150))
+    header = write("api.h", f"#define A0\n{DOUBLING}{parts}int f(void);")
+    assert [each.name for each in read_api(header, include=['a"\\b']).functions] == ["f"]
+
+
+def test_a_slow_machine_gets_more_time(write, only_the_limit_in_place, monkeypatch):
+    monkeypatch.setattr(confinement, "_USUAL_SUM_SECONDS", 1e-6)
+    assert read_api(write("api.h", f"#define A0\n{DOUBLING}A21 int f(void);")).functions
+
+
 def test_the_depfile_lists_included_files(write, cli):
     write("inc/inner.h", "typedef int status;\n")
     write("api.h", "#include <inner.h>\nstatus f(void);\n")

@@ -91,9 +91,14 @@ def parse(
     arguments.append(b"-ferror-limit=%d" % error_limit)
     flags = _SKIP_FUNCTION_BODIES | (_KEEP_GOING if despite_errors else 0)
     unsaved = [(os.fsencode(name), data) for name, data in contents.items()]
-    from_source = cindex.TranslationUnit.from_source
+
+    def from_source(log: str | None) -> Any:
+        logging = ["-sys-header-deps", "-header-include-file", log] if log else []
+        words = [os.fsencode(word) for option in logging for word in ("-Xclang", option)]
+        return cindex.TranslationUnit.from_source(_MAIN, arguments + words, unsaved, flags)
+
     try:
-        parsed = confinement.within_limits(lambda: from_source(_MAIN, arguments, unsaved, flags))
+        parsed = confinement.within_limits(from_source, sum(map(len, contents.values())))
     except cindex.TranslationUnitLoadError:
         raise confinement.too_much(names[0]) from None
     for inclusion in parsed.get_includes():
@@ -172,7 +177,7 @@ def _errors(parsed: Any) -> Iterator[Any]:
 def _advice(message: str, language: str) -> str:
     if message.startswith("#include nested"):
         return "give the header an include guard"
-    if message.endswith("file not found"):
+    if "file not found" in message:
         return "add its folder with `-I`" + (", or pass `-x c++` if it is C++'s" if language == "c" else "")
     other = "`-x c++`" if language == "c" else "`-x c`"
     return f"the header must compile by itself: it may need `-D`, {other}, or a header that includes it"
