@@ -22,14 +22,16 @@ CALLS = 3_000_000
 LOOP = """
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include "lab.h"
 
 int main(int count, char **words) {
   int calls = atoi(words[1]);
+  const char *name = count < 3 ? NULL : *words[2] == 'h' ? strdup("vector_add_kernel") : "vector_add_kernel";
   struct timespec start, end;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-  for (int n = 0; n < calls; n++) count > 2 ? lab_name(words[2]) : lab_add(n % 1000, 1);
+  for (int n = 0; n < calls; n++) name ? lab_name(name) : lab_add(n % 1000, 1);
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
   printf("%g", (end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9) / calls);
 }
@@ -51,7 +53,8 @@ def one_call(bench: Bench, has_uftrace: bool) -> None:
     uftrace = ("uftrace", [*UFTRACE, "-d", "scratch.data"]) if has_uftrace else None
     for job, options, arguments, peer in (
         ("of two integers", [], [CALLS], uftrace),
-        ("with a string", [], [CALLS, "vector_add_kernel"], uftrace),
+        ("with a string literal", [], [CALLS, "literal"], uftrace),
+        ("with a string on the heap", [], [CALLS, "heap"], uftrace),
         ("that is excluded", ["--exclude", "lab_add"], [10 * CALLS], ("untraced", [])),
     ):
         prefixes: list[Command] = [[KERNELWRIGHT, *RECORD, *options, "--"], *([peer[1]] if peer else [])]

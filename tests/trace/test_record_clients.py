@@ -11,7 +11,7 @@ import pytest
 from support.lab import Run
 
 from kernelwright import trace
-from kernelwright.core.diagnostics import UsageError
+from kernelwright.core.diagnostics import InputError, UsageError
 from kernelwright.trace.tracer.hints import include_folders, read_hints, ready_api_path, ready_apis
 
 CUDA_DRIVER = Path(__file__).parents[2] / ".ci/tools/cuda-driver/cuda-compat"
@@ -169,6 +169,51 @@ def test_the_drivers_resolver_picks_by_version_and_flags(record, cuda, build):
     calls = record("cuda", client, variables={"LD_LIBRARY_PATH": str(CUDA_DRIVER)}).calls(only="cuMemset*")
     assert [call.function for call in calls] == ["cuMemsetD8", "cuMemsetD8_v2", "cuMemsetD8_v2_ptds"]
     assert (calls[1].arguments, calls[1].failed) == ({"dstDevice": 0x1000, "uc": 5, "N": 16}, True)
+
+
+# NVIDIA's own libraries are too large for these tests; conformance/trace_nvidia.py runs them.
+HALF_BLAS = """
+#include <crt/made_up.h>
+#ifdef __cplusplus
+extern "C" int cublasHgemm(const __half* alpha, int n);
+extern "C"
+#endif
+int cublasSgemm(const float* alpha, int n);
+"""
+
+
+@pytest.fixture
+def half_blas(write, run, monkeypatch, work):
+    """A client of a stand-in for cuBLAS, whose header is in a wheel of the active environment."""
+    write("env/lib/python3.99/site-packages/nvidia/cublas/include/cublas_v2.h", HALF_BLAS)
+    monkeypatch.setenv("VIRTUAL_ENV", str(work / "env"))
+    for variable in ("CUDA_HOME", "CUDA_PATH"):
+        monkeypatch.delenv(variable, raising=False)
+    if os.path.exists("/usr/local/cuda/include/cublas_v2.h"):
+        pytest.skip("the toolkit's header would be found first")
+    functions = "int cublasHgemm(void* a, int n) { return 0; } int cublasSgemm(void* a, int n) { return 0; }"
+    run("cc", "-shared", "-fPIC", write("blas.c", functions), "-o", "libcublas.so")
+    main = "int cublasHgemm(void*, int), cublasSgemm(void*, int);"
+    main += "int main(void) { cublasHgemm(0, 1); return cublasSgemm(0, 2); }"
+    run("cc", write("main.c", main), "./libcublas.so", "-o", "client")
+    return "env/lib/python3.99/site-packages/triton/backends/nvidia/include/crt/made_up.h"
+
+
+def test_functions_that_only_cxx_sees_are_recorded_or_said_to_be_missed(
+    record, half_blas, write, monkeypatch
+):
+    write(half_blas, "")
+    assert record("cublas", "./client").counts() == {"cublasHgemm": 1, "cublasSgemm": 1}
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert record("cublas", "./client").counts() == {"cublasSgemm": 1}
+    [found] = trace.prepare_recording(["./client"], "t", api="cublas").warnings
+    assert "only to C++" in found.message
+
+
+def test_a_missing_part_of_the_toolkit_names_its_wheel(half_blas):
+    with pytest.raises(InputError) as failure:
+        trace.prepare_recording(["./client"], "t", api="cublas")
+    assert "nvidia-cuda-nvcc-cu12" in failure.value.diagnostics[0].help
 
 
 GPU_PROGRAMS = {

@@ -141,6 +141,20 @@ def test_strings_are_copied_at_once_and_never_past_readable_memory(lab):
     assert greeting.result == "hello"
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_only_read_only_text_is_read_without_asking_the_kernel(native, linking):
+    program = native.build(f"constants{linking}", "constants.c", "-llab", "-D_GNU_SOURCE", linking)
+    names = [call.arguments["name"] for call in native.record(program, "unasked").calls()]
+    assert (names[:2], [type(name) for name in names[2:]]) == (["literal", "plugin"], [trace.Address] * 2)
+
+
+def test_the_text_of_an_unloaded_library_is_not_read(lab):
+    lab.build("unresolved.so", "plugin.c", "-llab", "-DUNRESOLVED")
+    program = lab.build("constants", "constants.c", "-llab", "-D_GNU_SOURCE")
+    names = [call.arguments["name"] for call in lab.record(program, "unloaded").calls()]
+    assert [name == "plugin" for name in names] == [True, False, False] * 2
+
+
 # Parameters; arguments, where `T` is "abcdefgh"; what is shown of it, and whether that is marked as cut.
 COUNTED = [
     ("int, const char *, int, void (*)(void *)", "1, T, 3, 0", "abc", True),
@@ -193,8 +207,25 @@ def test_success_is_not_a_name_that_only_ends_like_it_and_counted_results_are_no
     assert type(third.result) is trace.Address
 
 
+def test_several_results_may_be_success(native, write):
+    declarations = """
+    typedef enum { Z_OK, Z_STREAM_END, Z_ERROR_NOT_DONE } status;
+    status code(status given); int step(int given); status start(status given); int old();
+    """
+    definitions = """status code(status given) { return given; } int step(int given) { return given; }
+    status start(status given) { return given; } int old() { return 0; }"""
+    library = native.build("libseveral.so", write("several.c", declarations + definitions))
+    body = "code(0), code(1), code(2), step(100), step(-1), step(0), start(2), start(1), old();"
+    main = write("main.c", f"{declarations} int main(void) {{ {body} }}")
+    overrides = write("o.toml", 'version = 1\n[success]\nstep = "100 | -1"\nstart = "Z_OK|Z_ERROR_NOT_DONE"')
+    program = native.build("several", main, "-lseveral")
+    run = native.record(program, header=write("a.h", declarations), library=library, overrides=overrides)
+    assert [int(call.failed) for call in run.calls()] == [0, 0, 1, 0, 0, 1, 0, 1, 0]
+    assert "old() = 0" in str(list(trace.dump(trace.open_recording(run.path))))
+
+
 def test_overrides_say_what_to_read(lab):
-    good, bad = lab.record("client", "query", overrides=PROGRAMS / "overrides.toml").calls()
+    good, bad, negative = lab.record("client", "query", overrides=PROGRAMS / "overrides.toml").calls()
     shown = [good.arguments[name] for name in ("*shape", "*sizes", "label", "*area")]
     assert (shown, good.failed) == ([{"rows": 2, "columns": 3}, [5, -6], "2x3", 6.0], False)
     assert (bad.arguments["*sizes"], bad.arguments["*area"], bad.failed) == (
@@ -202,6 +233,7 @@ def test_overrides_say_what_to_read(lab):
         trace.MISSING,
         True,
     )
+    assert negative.arguments["*sizes"] is trace.MISSING
 
 
 def test_overrides_can_forbid_a_read_as_windows_saves_them(native, write):
@@ -221,6 +253,8 @@ def test_overrides_can_forbid_a_read_as_windows_saves_them(native, write):
         ('[pointers.lab_query]\nsizes = "in[shape]"', 3, "neither a number nor an integer parameter"),
         ('[pointers.lab_query]\narea = "string"', 3, "does not point to characters"),
         ('[success]\nlab_count = "LAB_OKAY"', 3, "did you mean `LAB_OK`"),
+        ('[success]\nlab_count = "LAB_OK | zero"', 3, "`zero` is not a result"),
+        ('[success]\nlab_add = "0x100000000"', 3, "not a result of `lab_add`"),
         ('[success]\nlab_sum = "zero"', 3, "not a result of `lab_sum`"),
         ('[success]\nlab_state = "zero"', 3, "neither a function"),
         ('[pointer.lab_count]\ncount_out = "out"', 2, "did you mean `pointers`"),

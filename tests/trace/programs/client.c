@@ -77,6 +77,7 @@ SCENE(query) {
   long sizes[] = {5, -6, 7};
   lab_query(&(lab_shape){2, 3}, sizes, 2, label, sizeof label, &area);
   lab_query(&(lab_shape){2, 3}, NULL, -1, label, sizeof label, &area);
+  lab_query(&(lab_shape){2, 3}, sizes, -1, label, sizeof label, &area);
 }
 
 /* Binding */

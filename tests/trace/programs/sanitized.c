@@ -34,6 +34,8 @@ SCENE(everything) {
   CHECK(kw_attach(getenv("KERNELWRIGHT_RECORDING"), "sanitized"));
   CHECK(!dlinfo(dlopen("libwritable.so", RTLD_NOW), RTLD_DI_LINKMAP, &library));
   kw_open_library(library);
+  kw_add_constants(library, NULL, 0);
+  CHECK(kw_is_constant((uintptr_t)lab_greeting()) && !kw_is_constant((uintptr_t)&library));
   for (int round = 0; round < 2; round++) {
     pthread_t threads[2];
     for (int each = 0; each < 2; each++) pthread_create(threads + each, NULL, work, NULL);
@@ -42,5 +44,7 @@ SCENE(everything) {
   void *address;
   CHECK(!TRACED(lab_resolve)("lab_private", &address, 1) && ((int (*)(int))address)(1) == -1);
   CHECK(((int (*)(int))dlsym(library, "lab_tail"))(1) == 2);
+  kw_remove_constants(library);
+  CHECK(!kw_is_constant((uintptr_t)lab_greeting()));
   kw_close_library(library);
 }

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--header", metavar="FILE", help="the header of any other library")
     for name, value, text in (
-        ("--api", "NAME", "a ready description: cblas, cublas, cuda, cudart, hip, nccl or opencl"),
+        ("--api", "NAME", "a ready description: cblas, cublas, cublaslt, cuda, cudart, hip, nccl or opencl"),
         ("--library", "FILE", "the shared library, as a path, a file name or a pattern of names"),
         ("--resolver", "FUNCTION", "a function that gives out the addresses of others"),
         ("--overrides", "FILE", "a TOML file that says which pointers to read, and what success is"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error, raise_if_errors, warning
-from kernelwright.core.inputs import depend_on
+from kernelwright.core.inputs import depend_on, depend_on_environment
 from kernelwright.core.source import Span
 from kernelwright.core.tables import printable
 from kernelwright.cxx.compiler import describe_compiler
@@ -42,7 +42,8 @@ class _Part(NamedTuple):
 def generate_tracer(request: Request, ready: Sequence[Hints]) -> Tracer:
     """`ready` holds the description of each of `request.apis`."""
     overrides = _joined([read_hints(path) for path in request.overrides])
-    parts = list(_read_parts(request, ready, overrides))
+    warnings: list[Diagnostic] = []
+    parts = list(_read_parts(request, ready, overrides, warnings))
     functions = [function for part in parts for function in part.functions]
     names = [function.name for function in functions]
     raise_if_errors(unused_rules(functions, overrides))
@@ -54,7 +55,6 @@ def generate_tracer(request: Request, ready: Sequence[Hints]) -> Tracer:
     convention = CONVENTIONS[target_machine()]
     types = TypeTable(convention)
     plans: dict[bytes, FunctionPlan] = {}
-    warnings: list[Diagnostic] = []
     for part in parts:
         traced = list(_traced(part, chosen, request.resolvers))
         records = _records_behind_pointers(part, traced)
@@ -92,7 +92,9 @@ def _joined(layers: Sequence[Hints]) -> Hints:
     )
 
 
-def _read_parts(request: Request, ready: Sequence[Hints], overrides: Hints) -> Iterator[_Part]:
+def _read_parts(
+    request: Request, ready: Sequence[Hints], overrides: Hints, warnings: list[Diagnostic]
+) -> Iterator[_Part]:
     own = HeaderOptions(request.include, request.define, request.language, request.prefix, request.also)
     if request.header is not None:
         yield _read_part(request.header, own, overrides)
@@ -101,8 +103,28 @@ def _read_parts(request: Request, ready: Sequence[Hints], overrides: Hints) -> I
         folders = [*request.include, *include_folders(hints)]
         # A user's definition comes later, and so counts.
         options = own._replace(include=folders, define=(*hints.define, *request.define))
-        options = options._replace(prefix=own.prefix or hints.prefix)
-        yield _read_part(_find_header(name, hints.header, folders), options, _joined([hints, overrides]))
+        language = own.language or _language(name, hints, warnings)
+        options = options._replace(prefix=own.prefix or hints.prefix, language=language)
+        try:
+            yield _read_part(_find_header(name, hints.header, folders), options, _joined([hints, overrides]))
+        except InputError as failure:
+            first, *rest = failure.diagnostics
+            if not hints.advice or "file not found" not in first.message:
+                raise
+            raise InputError(first.with_help(hints.advice), *rest) from None
+
+
+def _language(api: str, hints: Hints, warnings: list[Diagnostic]) -> str:
+    try:
+        describe_compiler(hints.language)
+    except UsageError as failure:
+        if hints.language == "c":
+            raise
+        depend_on_environment()  # A compiler may be there next time.
+        message = f"the functions that `--api {api}` declares only to C++ are not recorded: {failure}"
+        warnings.append(warning("unseen-calls", message, None))
+        return "c"
+    return hints.language
 
 
 def _read_part(header: str, options: HeaderOptions, hints: Hints) -> _Part:

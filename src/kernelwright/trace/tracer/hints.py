@@ -16,6 +16,7 @@ RESULT = "return"  # Stands for the result where a parameter is named; no parame
 
 _OVERRIDE_LISTS = ("resolvers", "addresses")
 _API_LISTS = ("folders", "define", "prefix", "libraries", "static_markers")
+_API_TEXTS = ("header", "language", "advice")
 _DIRECTION = r"(?:opaque|(in|out|string|out string)\s*(?:\[\s*(\w{1,99})\s*\])?)"
 
 
@@ -57,6 +58,8 @@ class Hints(NamedTuple):
     resolvers: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()  # Integer types that hold an address.
     header: str = ""
+    language: str = "c"  # `c++` if the header declares some functions only to C++.
+    advice: str = ""  # For when a file that the header includes is missing.
     folders: tuple[str, ...] = ()
     define: tuple[str, ...] = ()
     prefix: tuple[str, ...] = ()
@@ -81,7 +84,8 @@ def read_hints(path: StrPath, *, ready: bool = False) -> Hints:
     document = parse_toml(source)
     require_version(source, document, VERSION)
     lists = _OVERRIDE_LISTS + (_API_LISTS if ready else ())
-    refuse_unknown_keys(source, document, ["version", "pointers", "success", *lists, *["header"] * ready])
+    texts = _API_TEXTS if ready else ()
+    refuse_unknown_keys(source, document, ["version", "pointers", "success", *lists, *texts])
     owner = None if ready else source
     functions = _table(source, document, dict, "pointers")
     pointers = [
@@ -98,7 +102,8 @@ def read_hints(path: StrPath, *, ready: bool = False) -> Hints:
             raise InputError(fault.with_help(advice))
     success = [Rule(name, "", text, owner) for name, text in _table(source, document, str, "success").items()]
     settings: dict[str, Any] = {key: _list(source, document, key) for key in lists}
-    return Hints(tuple(pointers), tuple(success), header=document.get("header", ""), **settings)
+    settings |= {key: document[key] for key in texts if key in document}
+    return Hints(tuple(pointers), tuple(success), **settings)
 
 
 def _table(source: Source, parent: dict[str, Any], of: type, *keys: str) -> dict[str, Any]:
@@ -120,11 +125,18 @@ def _list(source: Source, document: dict[str, Any], key: str) -> tuple[str, ...]
 
 
 def include_folders(hints: Hints) -> list[str]:
-    """Those that exist of the folders where a ready API's header may be. `$WHEELS` is Python's path."""
+    """Those that exist of the folders where a ready API's header may be. `$WHEELS` is where pip installs."""
     found: list[str] = []
     for folder in hints.folders:
         variable, _, rest = folder.partition("/")
-        roots = sys.path if variable == "$WHEELS" else [os.environ.get(variable[1:], "")]
+        roots = _package_folders() if variable == "$WHEELS" else [os.environ.get(variable[1:], "")]
         patterns = [f"{escape(root)}/{rest}" for root in roots if root] if variable else [folder]
         found += [match for pattern in patterns for match in sorted(glob(pattern))]
     return list(dict.fromkeys(found))
+
+
+def _package_folders() -> list[str]:
+    """Those of the active environment come first: this tool may be installed apart from it, as by pipx."""
+    prefixes = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    active = [sorted(glob(f"{escape(prefix)}/lib/python*/site-packages")) for prefix in prefixes]
+    return [*(folder for folders in active for folder in folders), *sys.path]

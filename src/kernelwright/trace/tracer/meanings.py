@@ -11,12 +11,15 @@ from kernelwright.trace.recording.layout import MAX_CAPTURES
 from kernelwright.trace.strings import is_count, length_of, returns_counted_text, words
 from kernelwright.trace.tracer.hints import RESULT, Direction, Hints, Rule
 
+MAX_SUCCESS_VALUES = 256
+
 _INTEGERS = (Kind.SIGNED, Kind.UNSIGNED, Kind.ENUM, Kind.BOOL)
 _POINTERS = (Kind.POINTER, Kind.STRING, Kind.FUNCTION_POINTER)
 _SUCCESS_WORDS = ("zero", "nonzero", "nonnegative", "always")
 
 # Guesses, from names split into lower-case words.
 _SUCCESS_NAME = re.compile(r"(?:^|_)(?<!not_)(?<!no_)(?:success|ok|no_error)$")
+_ENDINGS = ("stream_end", "done", "finished")
 _DEVICE_NAME = re.compile(r"^d_|(?:^|_)(?:device|dev|gpu)_")
 _ARRAY_NAME = re.compile(r"(?:array|list|extra|[^su]s)$")
 _OUTPUT_NAME = re.compile(r"(?:^|_)(?:out|count|num|size|len|length|version)(?:_|$)")
@@ -29,6 +32,7 @@ class Success(NamedTuple):
     mask: int = 0
     match: int = 0
     inverted: bool = False
+    others: tuple[int, ...] = ()  # Further values of `match`.
 
 
 class Meaning(NamedTuple):
@@ -85,21 +89,44 @@ def _success(function: Function, rules: Sequence[Rule]) -> Success:
     result = function.result
     values = dict(result.enumerators)
     is_number = result.kind in _INTEGERS + _POINTERS and result.size <= 8
+    setting = _guess_success(values)
+    for rule in (rule for rule in rules if _concerns(rule, function)):
+        named = [part.strip() for part in rule.setting.split("|")]
+        unknown = [part for part in named if _result_value(part, values, result) is None]
+        if rule.setting == "always" or (is_number and (rule.setting in _SUCCESS_WORDS or not unknown)):
+            setting = named
+        elif rule.source and (is_number or rule.function == function.name):
+            wrong = unknown[0] if unknown else rule.setting
+            fault = error("invalid-value", f"`{wrong}` is not a result of `{function.name}`", rule.span)
+            advice = "write `zero`, `nonzero`, `nonnegative`, `always`, or enumerators or numbers with `|`"
+            raise InputError(fault.with_help(advice).suggest(wrong, values))
+    mask = (1 << 8 * result.size) - 1
+    if setting[0] in ("always", "nonnegative"):
+        return Success() if setting[0] == "always" else Success(mask ^ mask >> 1)
+    match, *others = dict.fromkeys((_result_value(part, values, result) or 0) & mask for part in setting)
+    if len(others) >= MAX_SUCCESS_VALUES:
+        message = f"at most {MAX_SUCCESS_VALUES} results of `{function.name}` can count as success"
+        raise InputError(error("limit-exceeded", message, function.location))
+    return Success(mask, match, setting == ["nonzero"], tuple(others))
+
+
+def _guess_success(values: dict[str, int]) -> list[str]:
     # Beside `X_SUCCESS` there may be an `X_PARTIAL_SUCCESS`.
     candidates = [name for name in values if _SUCCESS_NAME.search(words(name))]
-    setting = min(candidates, key=lambda name: (values[name] != 0, len(name)), default="always")
-    for rule in (rule for rule in rules if _concerns(rule, function)):
-        if rule.setting == "always" or (is_number and rule.setting in (*_SUCCESS_WORDS, *values)):
-            setting = rule.setting
-        elif rule.source and (is_number or rule.function == function.name):
-            message = f"`{rule.setting}` is not a result of `{function.name}`"
-            advice = "write `zero`, `nonzero`, `nonnegative`, `always` or an enumerator"
-            fault = error("invalid-value", message, rule.span).with_help(advice)
-            raise InputError(fault.suggest(rule.setting, values))
-    mask = (1 << 8 * result.size) - 1
-    if setting in ("always", "nonnegative"):
-        return Success() if setting == "always" else Success(mask ^ mask >> 1)
-    return Success(mask, values.get(setting, 0) & mask, setting == "nonzero")
+    if not candidates:
+        return ["always"]
+    best = min(candidates, key=lambda name: (values[name] != 0, len(name)))
+    # `X_DONE` counts beside `X_OK`, and `X_ERROR_NOT_DONE` does not.
+    stem = _SUCCESS_NAME.sub("", words(best))
+    return [best, *(name for name in values if words(name).removeprefix(stem).lstrip("_") in _ENDINGS)]
+
+
+def _result_value(text: str, values: dict[str, int], result: CType) -> int | None:
+    """Of an enumerator, or of a number that the result can hold."""
+    if not re.fullmatch(r"-?(?:0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16})", text):
+        return values.get(text)
+    limit = 1 << 8 * result.size
+    return int(text, 0) if -limit // 2 <= int(text, 0) < limit else None
 
 
 def _is_writable_scalar(pointee: CType) -> bool:

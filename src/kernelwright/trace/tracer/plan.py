@@ -19,10 +19,11 @@ from kernelwright.trace.tracer.type_table import TypeTable
 MAX_ARGUMENT_BYTES = 16 << 10  # With the most padding, a place still fits in 16 bits.
 
 _PLAN = Struct("<II")
-_FUNCTION = Struct("<QQIIIHHHHHHII")
+_FUNCTION = Struct("<QQIIIHHHHHHHHI")
 _MOVE = Struct("<HH")
 _CAPTURE = Struct("<IHHHBB")
-_STRING, _AFTER, _DOUBTFUL = 1, 2, 4
+_MATCH = Struct("<Q")
+_STRING, _AFTER, _DOUBTFUL, _SIGNED = 1, 2, 4, 8
 _EXCLUDED, _RESOLVER, _RESOLVES_BY_POINTER, _MATCH_IS_FAILURE, _X87_RESULT = 1, 2, 4, 8, 16
 _ADDRESS_TYPE = 0
 _UNBOUNDED = 0xFFFFFFFF
@@ -73,7 +74,7 @@ class FunctionPlan:
             self.unsupported = str(failure)
         arguments = tuple(self._value(each.name, each.type, location) for each, location in located)
         result = returned and self._value(RESULT, function.result, returned)
-        open_ended = function.variadic or not function.prototyped or len(located) < len(function.parameters)
+        open_ended = function.variadic or len(located) < len(function.parameters)
         size = round_up(self._size, VALUES_UNIT)
         return Signature(function.name, size, arguments, result, len(self._captures), open_ended)
 
@@ -117,6 +118,8 @@ class FunctionPlan:
             length = int(direction.length or (_UNBOUNDED if direction.string else 1))
             size, count = min(element.size * length, _UNBOUNDED), (0, 0)
         flags = _STRING * direction.string | _AFTER * direction.output | _DOUBTFUL * direction.doubtful
+        # A negative length says that a string ends at its zero; a negative count is the caller's mistake.
+        flags |= _SIGNED * bool(counter and counter.type.signed and not direction.string)
         self._captures.append(_CAPTURE.pack(size, *pointer, *count, flags))
         number = 0 if direction.string else self._types.number(element)
         return Capture(len(self._captures) - 1, shape, number, direction.output)
@@ -141,10 +144,12 @@ class FunctionPlan:
         success = self._traced.meaning.success
         offsets = start, start + len(symbol), start + len(symbol) + len(moves)
         counts = len(self._argument_moves), len(self._result_moves), len(self._captures), self.signature.size
+        details = b"".join([symbol, moves, *self._captures])
+        others = len(success.others), start + len(details)
         entry = _FUNCTION.pack(
-            success.mask, success.match, *offsets, *counts, *self._resolver, self._flags, 0
+            success.mask, success.match, *offsets, *counts, *self._resolver, self._flags, *others
         )
-        return entry, b"".join([symbol, moves, *self._captures])
+        return entry, details + b"".join(map(_MATCH.pack, success.others))
 
 
 def _is_pointer(ctype: CType) -> bool:

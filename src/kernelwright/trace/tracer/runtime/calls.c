@@ -143,7 +143,10 @@ struct kw_route kw_enter(struct kw_registers *registers, uint32_t stub) {
 }
 
 INLINE bool has_succeeded(const struct kw_function *function, const struct kw_registers *results) {
-  bool matches = (results->general[0] & function->result_mask) == function->result_match;
+  uint64_t result = results->general[0] & function->result_mask;
+  bool matches = result == function->result_match;
+  for (size_t other = 0; KW_UNLIKELY(!matches) && other < function->other_match_count; other++)
+    matches = result == kw_word_at(kw_in_plan(function->other_matches), other * sizeof result);
   return matches != (bool)(function->flags & KW_FUNCTION_MATCH_IS_FAILURE);
 }
 

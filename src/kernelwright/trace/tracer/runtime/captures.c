@@ -1,8 +1,12 @@
 /* Copies of what pointers lead to. A program may pass a bad pointer that the library refuses
- * or ignores, so the kernel is asked about each page before it is read. */
+ * or ignores, so a page is read only if it is known to be there, or the kernel says so. */
 #include "runtime.h"
 
-#define SMALLEST_PAGE 4096u
+static bool is_page_readable(uintptr_t address, uintptr_t stack) {
+  /* Most outputs go to the caller's own page of the stack. */
+  return address / KW_SMALLEST_PAGE == stack / KW_SMALLEST_PAGE || kw_is_constant(address) ||
+         kw_is_readable(address);
+}
 
 /* How much can be read at `address`: up to `limit` bytes, and for a string up to its end.
  * KW_SLOT_UNREAD if that runs into a page that cannot be read. */
@@ -10,9 +14,8 @@ static uint32_t readable_length(uintptr_t address, uint32_t limit, bool is_strin
   if (!address) return KW_SLOT_UNREAD;
   for (uint32_t length = 0; length < limit;) {
     uintptr_t here = address + length;
-    /* The caller's own page of the stack, where most outputs go, needs no asking. */
-    if (here / SMALLEST_PAGE != stack / SMALLEST_PAGE && !kw_is_readable(here)) return KW_SLOT_UNREAD;
-    uint32_t end = length + SMALLEST_PAGE - here % SMALLEST_PAGE;
+    if (!is_page_readable(here, stack)) return KW_SLOT_UNREAD;
+    uint32_t end = length + KW_SMALLEST_PAGE - here % KW_SMALLEST_PAGE;
     if (end > limit) end = limit;
     for (; is_string && length < end; length++)
       if (!((const char *)address)[length]) return length;
@@ -27,10 +30,16 @@ static uint64_t wanted_size(const struct kw_capture *capture, const struct kw_re
   return (count > UINT32_MAX ? UINT32_MAX : count) * capture->size;
 }
 
+static bool has_negative_count(const struct kw_capture *capture, const struct kw_registers *registers) {
+  return capture->flags & KW_CAPTURE_SIGNED &&
+         kw_word_at(registers, capture->count) >> (8 * capture->count_size - 1) & 1;
+}
+
 /* An output's slot is planned with the length that it is to have; the call's own slot says
  * KW_SLOT_UNREAD until then, and keeps that length in its first bytes. */
 static struct kw_slot measure(const struct kw_capture *capture, const struct kw_registers *registers) {
   bool is_string = capture->flags & KW_CAPTURE_STRING, is_output = capture->flags & KW_CAPTURE_AFTER;
+  if (has_negative_count(capture, registers)) return (struct kw_slot){0, KW_SLOT_UNREAD};
   uint64_t wanted = wanted_size(capture, registers);
   uint32_t most = is_string && is_output ? KW_MAX_RESULT_STRING : KW_MAX_CAPTURE;
   uint32_t limit = wanted < most ? (uint32_t)wanted : most, length = limit;

@@ -93,6 +93,7 @@ enum kw_capture_flag {
   KW_CAPTURE_STRING = 1,   /* It ends at a zero byte. */
   KW_CAPTURE_AFTER = 2,    /* Read once the call has succeeded. */
   KW_CAPTURE_DOUBTFUL = 4, /* The count is a guess, so a string that reaches it is marked as cut. */
+  KW_CAPTURE_SIGNED = 8,   /* The count may be negative, and then nothing is read. */
 };
 
 /* Memory that a pointer leads to. */
@@ -120,7 +121,8 @@ struct kw_function {
   uint16_t argument_moves, result_moves, capture_count;
   uint16_t values_size; /* Without the slots. */
   uint16_t resolver_name, resolver_output; /* As in `from`. */
-  uint32_t flags, padding;
+  uint16_t flags, other_match_count;
+  uint32_t other_matches; /* Further results, 8 bytes each, that count as `result_match` does. */
 };
 
 struct kw_plan {

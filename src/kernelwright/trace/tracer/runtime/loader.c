@@ -17,6 +17,8 @@ extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), voi
     __attribute__((weak, visibility("default")));
 
 static char **arguments, **environment;
+static const void *program_headers;
+static size_t program_header_count;
 static uintptr_t distance; /* From this copy to the one that does the work. */
 
 static void forget_parent(void) { *kw_store.process = (struct kw_process){0}; }
@@ -33,11 +35,24 @@ __attribute__((destructor)) static void finish(void) {
   if (kw_store.header && kw_this_thread) kw_write_note(KW_NOTE_EXIT, "");
 }
 
+/* The kernel's own entries follow the environment. The loader leaves more zeros between the two
+ * if it has removed variables. */
+static void find_program_headers(void) {
+  char **end = environment;
+  while (*end) end++;
+  while (!*end) end++;
+  for (const Elf64_auxv_t *entry = (const Elf64_auxv_t *)end; entry->a_type != AT_NULL; entry++) {
+    if (entry->a_type == AT_PHDR) program_headers = (const void *)entry->a_un.a_val;
+    if (entry->a_type == AT_PHNUM) program_header_count = entry->a_un.a_val;
+  }
+}
+
 EXPORTED unsigned la_version(unsigned version) {
   for (char **variable = environment; variable && *variable; variable++) {
     const char *setting = kw_after(*variable, "KERNELWRIGHT_RECORDING=");
     if (!setting || !kw_attach(setting, arguments[0] ? arguments[0] : "")) continue;
     kw_write_note(KW_NOTE_PROCESS, kw_store.program);
+    find_program_headers();
     break;
   }
   return version;
@@ -46,6 +61,7 @@ EXPORTED unsigned la_version(unsigned version) {
 EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr_t *cookie) {
   (void)namespace, (void)cookie;
   if (!kw_store.header) return 0;
+  kw_add_constants(library, program_headers, program_header_count);
   if (kw_compare(kw_soname(library), KW_SONAME)) {
     IN_WORKING_COPY(kw_open_library)(library);
   } else if (!distance) {
@@ -57,6 +73,7 @@ EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr
 
 EXPORTED unsigned la_objclose(uintptr_t *cookie) {
   /* The cookie is the link map unless an auditor changes it. */
+  kw_remove_constants((struct link_map *)*cookie);
   IN_WORKING_COPY(kw_close_library)((struct link_map *)*cookie);
   return 0;
 }

@@ -11,6 +11,7 @@
  *             tables say so. Passing a call on thus needs no prototype and cannot go wrong.
  * calls.c     Writes a call's entry and values, as the plan says.
  * captures.c  Copies what pointers lead to.
+ * constants.c Knows which memory can be read without asking the kernel.
  * threads.c   Gives each thread a block of the file, mapped so that it outlives a kill.
  * store.c     The file. */
 #ifndef KW_RUNTIME_H
@@ -37,6 +38,7 @@ struct kw_store {
   struct kw_header *header;
   const struct kw_plan *plan;
   struct kw_process *process;
+  struct kw_constants *constants; /* One table for both copies of this library. It may be NULL. */
   uint64_t device, inode;
   char path[4096];
   char program[256];
@@ -142,6 +144,14 @@ extern __thread struct kw_thread *kw_this_thread __attribute__((tls_model("initi
 /* Makes sure that this thread has a frame, and room for a call with `size` bytes of values.
  * False if the recording has stopped. */
 bool kw_make_room(uint32_t size);
+
+/* constants.c */
+
+struct kw_constants *kw_new_constants(void);
+/* The program's own headers serve for an object at a fixed address, which may be the program. */
+void kw_add_constants(const struct link_map *object, const void *program_headers, size_t count);
+void kw_remove_constants(const struct link_map *object);
+bool kw_is_constant(uintptr_t address);
 
 /* captures.c */
 

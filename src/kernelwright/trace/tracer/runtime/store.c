@@ -55,6 +55,7 @@ bool kw_attach(const char *setting, const char *program) {
   kw_store.process = kw_allocate(sizeof *kw_store.process);
   if (!kw_store.process) return false;
   kw_syscall(SYS_madvise, kw_store.process, sizeof *kw_store.process, MADV_WIPEONFORK);
+  kw_store.constants = kw_new_constants();
   kw_store.device = status.st_dev;
   kw_store.inode = status.st_ino;
   kw_store.header = (struct kw_header *)mapping;

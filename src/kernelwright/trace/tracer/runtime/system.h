@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#define KW_SMALLEST_PAGE 4096u
 #define KW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define KW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* Orders memory accesses as this thread's signal handlers see them, or the file after a kill. */
