@@ -36,7 +36,7 @@ class Places:
         if file not in self._sources:
             name = self.shown(file)
             try:
-                self._sources[file] = Source(name, read_text(name, name))
+                self._sources[file] = Source(name, read_text(name, name)[0])
             except InputError:  # It has changed since the scan.
                 self._sources[file] = Source(name, "")
         return self._sources[file]

@@ -45,12 +45,10 @@ def depend_on(path: StrPath) -> None:
         found.stamps[name] = settled_stamp(name)
 
 
-def depend_on_stamp(name: str) -> Stamp | None:
-    """`depend_on`, for a caller that keeps the stamp too, and would not pay for it twice."""
-    found = settled_stamp(name)
-    if recording := _recording.get():
-        recording.stamps.setdefault(name, found)
-    return found
+def depend_on_stamps(stamps: dict[str, Stamp | None]) -> None:
+    """`depend_on`, for a caller that took the settled stamps itself, each before it read the file."""
+    if found := _recording.get():
+        found.stamps.update(stamps | found.stamps)
 
 
 def depend_on_environment() -> None:

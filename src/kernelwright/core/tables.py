@@ -59,6 +59,12 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
+class Json(str):
+    """An item of a list for `json_text` that is JSON already."""
+
+    __slots__ = ()
+
+
 def json_text(value: object) -> str:
     """A JSON object with one key a line, and one line for each item of a list: quick, and good to diff."""
     import json
@@ -68,8 +74,9 @@ def json_text(value: object) -> str:
         return encode(value) + "\n"
     members = []
     for key, member in value.items():
-        if isinstance(member, list) and member and isinstance(member[0], dict):
-            members.append(f"{encode(key)}: [\n    " + ",\n    ".join(map(encode, member)) + "\n  ]")
+        if isinstance(member, list) and member and isinstance(member[0], dict | Json):
+            items = ",\n    ".join(member if isinstance(member[0], Json) else map(encode, member))
+            members.append(f"{encode(key)}: [\n    {items}\n  ]")
         else:
             members.append(f"{encode(key)}: {encode(member)}")
-    return "{\n  " + ",\n  ".join(members) + "\n}\n"
+    return "{{\n  {}\n}}\n".format(",\n  ".join(members))

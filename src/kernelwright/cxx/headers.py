@@ -1,10 +1,12 @@
 """What a tree's headers define, indexed so that a file pays only for the macros that it uses."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from kernelwright.cxx.fragments import WORD, without_comments, words
 from kernelwright.cxx.macros import Macro, parse_macro
-from kernelwright.cxx.outline import MacroLine, Outline
+from kernelwright.cxx.outline import Outline
+from kernelwright.cxx.skimming import MacroLine
 
 
 def parse_macros(text: str) -> dict[str, Macro]:
@@ -29,16 +31,21 @@ class Headers:
         self.outline = outline
         self.lines = lines
         self.definers: dict[str, list[str]] = {}
-        self._includers: dict[str, list[str]] = {}
-        self._routes: dict[tuple[str, ...], dict[str, int]] = {}
         self.object_like: set[str] = set()
-        for path in sorted(lines):
-            if macros := lines[path]:
-                self.object_like.update([name for name, rest in macros if not (rest or "").startswith("(")])
-                for name in dict(macros):
-                    self.definers.setdefault(name, []).append(path)
-            for included in includes[path]:
-                self._includers.setdefault(included, []).append(path)
+        self._includes = includes
+        self._routes: dict[tuple[str, ...], dict[str, int]] = {}
+        for path, macros in sorted(lines.items()):
+            self.object_like.update([name for name, rest in macros if not (rest or "").startswith("(")])
+            for name in dict(macros):
+                self.definers.setdefault(name, []).append(path)
+
+    @cached_property
+    def _includers(self) -> dict[str, list[str]]:
+        includers: dict[str, list[str]] = {}
+        for path in sorted(self._includes):
+            for included in self._includes[path]:
+                includers.setdefault(included, []).append(path)
+        return includers
 
     def routes(self, name: str) -> dict[str, int]:
         """The headers through which a definition of `name` can arrive, each with a rank.

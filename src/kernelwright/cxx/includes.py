@@ -1,7 +1,7 @@
 """Which file an `#include` means, in a tree whose build flags are unknown."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 
@@ -37,7 +37,7 @@ class IncludeResolver:
         """The file that `include` names in a file of `folder`, which has no closing `/`."""
         return next(iter(self.resolve_all(folder, [include])), None)
 
-    def resolve_all(self, folder: str, includes: Sequence[str]) -> list[str]:
+    def resolve_all(self, folder: str, includes: Collection[str]) -> list[str]:
         """The same for several, less those that name no known file."""
         known = self._by_folder.setdefault(folder, {})
         for include in includes:

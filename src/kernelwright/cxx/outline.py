@@ -1,11 +1,12 @@
 """The coarse shape of one file: its directives, and which offsets are code.
 
-One pass of a regular expression finds these, and stops only at what matters, so that a file of
-which a few lines are wanted is never split into tokens.
+Only the lines that hold a directive, or something that may go on to the next line, are looked at.
+So a file of which a few lines are wanted is never split into tokens.
 """
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,41 +19,37 @@ from kernelwright.cxx.lexer import (
     LINE_COMMENT,
     LITERAL,
     RAW_STRING_REST,
-    SIMPLE_COMMENT,
-    SIMPLE_INCLUDE,
     SIMPLE_STRING,
-    SPLICE,
     STRING,
     any_number_of,
 )
+from kernelwright.cxx.skimming import INCLUDE, MacroLine, end_of_directives
 
 OPENERS = frozenset(["if", "ifdef", "ifndef"])
 ALTERNATIVES = frozenset(["elif", "elifdef", "elifndef", "else"])
 
-# Crosses what begins and ends on one line, then takes a directive or something that may span lines.
+# Crosses code up to the line's end, or else takes a directive, a comment or a string that is in the way.
 # The first class is redundant, but twice as fast as its negated form.
-_ONE_LINE = any_number_of(
-    r"[\t\n\r !$-&(-.0-~]++", SIMPLE_COMMENT, SIMPLE_STRING, "/(?![/*])", SIMPLE_INCLUDE, r"""[^/"'\#]""",
-    DIGIT_SEPARATOR, CHARACTER, "'",
-)  # fmt: skip
+_CODE = any_number_of(
+    r"[\t\r !$-&(-.0-~]++", SIMPLE_STRING, "/(?![/*])", r"""[^/"'\#\n]""", DIGIT_SEPARATOR, CHARACTER, "'"
+)
 _NEXT_EVENT = re.compile(
-    rf"{_ONE_LINE}(?:(?P<directive>\#{DIRECTIVE_REST})"
+    rf"{_CODE}(?:(?P<directive>\#{DIRECTIVE_REST})"
     rf"""|(?P<hidden>{LINE_COMMENT}|{BLOCK_COMMENT}|{RAW_STRING_REST}|{STRING})|)""",
     re.DOTALL,
 )
-_GAP = any_number_of(r"[ \t\f\v]", SPLICE, BLOCK_COMMENT)
+# What makes a line worth a look, each with its rarest character.
+_SIGNS = (
+    ("#", re.compile(r"\#(?!include |pragma )")),
+    ("/", re.compile(r"/\*")),
+    ('"', re.compile('R"')),
+    ("\\", re.compile(r"\\(?![a-z])")),
+)
 _KEYWORD = re.compile(r"\#\s*(\w*)\s*(.*)", re.DOTALL)
-_INCLUDE_OR_DEFINE = re.compile(r"""\#[ \t]*(?:(?:include|import)[ \t]*(["<][^">\n]++)|[du/\\\f\v])""")
-_DEFINE = re.compile(rf"\#{_GAP}(define|undef)\b{_GAP}(\w+)({DIRECTIVE_REST})", re.DOTALL)
-_STATEMENT_MARK, _VALUE_MARK = re.compile(r"\{%"), re.compile(r"\}\}_")
-_COMMENT_START, _RAW_START = re.compile(r"/\*"), re.compile('R"')  # Twice as fast as `str.find`.
+_TEMPLATE_MARKS = ("%", re.compile(r"\{%")), ("}", re.compile(r"\}\}_"))
 _ON_ONE_LINE = re.compile(rf"\#.*|//.*|{LITERAL}")
 
-
 _SEARCHES_BEFORE_INDEX = 200  # Indexing every word costs about as much as this many searches.
-
-# A macro's name, and the rest of its `#define`; the rest is `None` for an `#undef`.
-MacroLine = tuple[str, str | None]
 
 
 class Directive(NamedTuple):
@@ -80,18 +77,16 @@ class Branch:
         self.previous = previous
 
 
-def _end_of_directives(text: str) -> int:
-    """An offset that no directive starts after. In most files it comes early."""
-    return text.find("\n", text.rfind("#") + 1) + 1 or len(text)
+def _places(text: str, signs: Iterable[tuple[str, re.Pattern[str]]]) -> list[int]:
+    """Where short patterns match, each given with a character that is its first or second.
 
-
-def _around(mark: str, text: str, start: int = 0) -> tuple[int, int]:
-    """Bounds for a search, from `start` on, for a pair of characters of which one is `mark`.
-
-    A search for one character is many times faster than for two, and a rare one rules out most text.
+    A search for one character is ten times as fast as for a pattern, and rules out much of most texts.
     """
-    first = text.find(mark, start)
-    return (0, 0) if first < 0 else (max(start, first - 1), text.rfind(mark) + 2)
+    found: list[re.Match[str]] = []
+    for rare, pattern in signs:
+        if rare in text:
+            found += pattern.finditer(text, text.find(rare) - 1, text.rfind(rare) + 10)
+    return sorted(map(re.Match.start, found)) if found else []
 
 
 @lru_cache(maxsize=1024)
@@ -99,19 +94,6 @@ def _split_directive(text: str) -> tuple[str, str]:
     match = _KEYWORD.match(without_comments(text))
     assert match
     return match[1], match[2].rstrip()
-
-
-def skim(text: str) -> tuple[list[str], list[MacroLine]]:
-    """What `text` may include, each with its opening `"` or `<`, and the macros that it may define.
-
-    This does not tell comments from code, and costs a tenth of an outline.
-    """
-    end = _end_of_directives(text)
-    includes = _INCLUDE_OR_DEFINE.findall(text, 0, end)
-    if "" not in includes:
-        return includes, []
-    lines = [(name, rest if keyword == "define" else None) for keyword, name, rest in _DEFINE.findall(text)]
-    return list(filter(None, includes)), lines
 
 
 class Outline:
@@ -127,41 +109,29 @@ class Outline:
         self._last_position = 0, 1
         self._searches = 0
         self._words: dict[str, list[int]] = {}
-        self._scanned = 0
-        self._scan(_end_of_directives(text))
-        branch = self.directives[-1].branch if self.directives else None
-        if branch:
-            self.faults.append((branch.start, f"`#{branch.keyword}` has no `#endif`"))
+        if signs := _places(text, _SIGNS):
+            self._scan(signs)
 
-    def _scan(self, limit: int) -> None:
-        """Find the events that start before `limit`, which is the start of a line."""
-        text, position = self.text, self._scanned
-        while position < limit:
-            match = _NEXT_EVENT.match(text, position, limit)
-            assert match
-            if limit < len(text) and (match.end() == limit if match.lastgroup else match.end() < limit):
-                match = _NEXT_EVENT.match(text, position)  # What it stopped at may go on past the limit.
+    def _scan(self, signs: list[int]) -> None:
+        """Between the lines of `signs`, every line starts as code."""
+        text, position = self.text, 0
+        for sign in signs:
+            if sign > position:
+                position = text.rfind("\n", position, sign) + 1 or position
+            while position <= sign:
+                match = _NEXT_EVENT.match(text, position)
                 assert match
-            position = match.end()
-            if kind := match.lastgroup:
-                start = match.start(kind)
-                if kind == "directive" and self._begins_line(start):
-                    self._add_directive(start, position)
-                elif position == len(text) and text.startswith("/*", start) and "*/" not in text[start + 2 :]:
-                    self.faults.append((start, "the comment never closes"))
-                self._hidden += start, position
-        self._scanned = position
-
-    def _scan_rest(self) -> None:
-        """Past the directives, most files have nothing that spans lines, and that is quicker to rule out."""
-        text, start = self.text, self._scanned
-        if (
-            _COMMENT_START.search(text, *_around("/", text, start))
-            or _RAW_START.search(text, *_around('"', text, start))
-            or text.find("\\", start) >= 0
-        ):
-            self._scan(len(text))
-        self._scanned = len(text)
+                position = match.end()
+                if kind := match.lastgroup:
+                    start = match.start(kind)
+                    if kind == "directive" and self._begins_line(start):
+                        self._add_directive(start, position)
+                    self._hidden += start, position
+        last = self._hidden[-2]
+        if position == len(text) and text.startswith("/*", last) and "*/" not in text[last + 2 :]:
+            self.faults.append((last, "the comment never closes"))
+        if self.directives and (branch := self.directives[-1].branch):
+            self.faults.append((branch.start, f"`#{branch.keyword}` has no `#endif`"))
 
     def _begins_line(self, offset: int) -> bool:
         if offset == 0 or self.text[offset - 1] == "\n":
@@ -197,8 +167,6 @@ class Outline:
 
     def is_code(self, offset: int) -> bool:
         """Whether the character at `offset` is outside every comment, literal and directive."""
-        if offset >= self._scanned:
-            self._scan_rest()
         index = bisect_right(self._hidden, offset)
         if index % 2:
             return False
@@ -219,10 +187,8 @@ class Outline:
 
         That is a statement, or if `in_names` also a value in the middle of a name.
         """
-        found = [*_STATEMENT_MARK.finditer(self.text, *_around("%", self.text))] if "%" in self.text else []
-        if in_names:
-            found += _VALUE_MARK.finditer(self.text)
-        return next(filter(self.is_code, map(re.Match.start, found)), None) if found else None
+        found = _places(self.text, _TEMPLATE_MARKS if in_names else _TEMPLATE_MARKS[:1])
+        return next(filter(self.is_code, found), None) if found else None
 
     def offsets(self, word: str) -> list[int]:
         """Where `word` stands whole in code."""
@@ -263,8 +229,8 @@ class Outline:
         """The offset and name of each `#include`; the name keeps its opening `"` or `<`."""
         return [
             (start, match[1])
-            for match in _INCLUDE_OR_DEFINE.finditer(self.text, 0, _end_of_directives(self.text))
-            if match[1] and self._begins_line(start := match.start()) and self._is_outside_comments(start)
+            for match in INCLUDE.finditer(self.text, 0, end_of_directives(self.text))
+            if self._begins_line(start := match.start()) and self._is_outside_comments(start)
         ]
 
     def _is_outside_comments(self, offset: int) -> bool:

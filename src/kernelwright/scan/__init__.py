@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from kernelwright.scan.views.changes import Difference as Difference
     from kernelwright.scan.views.checks import check_kernels as check_kernels
     from kernelwright.scan.views.comparison import diff_inventories as diff_inventories
+    from kernelwright.scan.views.json_listing import inventory_json as inventory_json
     from kernelwright.scan.views.listing import inventory_csv as inventory_csv
-    from kernelwright.scan.views.listing import inventory_json as inventory_json
     from kernelwright.scan.views.listing import inventory_table as inventory_table
     from kernelwright.scan.views.questions import Question as Question
     from kernelwright.scan.views.questions import read_question as read_question
@@ -42,7 +42,8 @@ else:
             "model": ["Inventory", "Kernel", "Param", "Signature"],
             "profiles": ["Profile", "read_profile"],
             "signature_table": ["SignatureTable", "read_signatures"],
-            "views.listing": ["inventory_csv", "inventory_json", "inventory_table"],
+            "views.listing": ["inventory_csv", "inventory_table"],
+            "views.json_listing": ["inventory_json"],
             "views.selection": ["select_kernels"],
             "views.support_matrix": ["inventory_html", "inventory_markdown"],
             "views.checks": ["check_kernels"],

@@ -6,6 +6,7 @@ import stat
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.inputs import decode, depend_on
 from kernelwright.core.source import Span
+from kernelwright.core.stamps import Stamp, settled_stamp_of
 
 MAX_SOURCE_BYTES = 64 << 20
 
@@ -69,12 +70,18 @@ def _entries(root: str, folder: str, faults: list[Diagnostic]) -> list[os.DirEnt
         return []
 
 
-def read_text(path: str, shown: str) -> str:
-    """The text of a file whose stamp is already recorded. Raises `InputError`, naming it as `shown`."""
+def may_pass(failure: InputError) -> bool:
+    """Whether the cause of a failed reading may go away and leave no trace in the file's stamp."""
+    return any(fault.severity == "error" and fault.code == "unreadable-file" for fault in failure.diagnostics)
+
+
+def read_text(path: str, shown: str) -> tuple[str, Stamp | None]:
+    """A file's text, and its stamp from before the reading. Raises `InputError`, naming it as `shown`."""
     try:
         descriptor = os.open(path, _OPEN_FLAGS)
         try:
             status = os.fstat(descriptor)
+            stamp = settled_stamp_of(status)
             if not stat.S_ISREG(status.st_mode):
                 raise InputError(warning("unreadable-file", "this is not a regular file", Span(shown, 0)))
             if status.st_size > MAX_SOURCE_BYTES:
@@ -92,4 +99,4 @@ def read_text(path: str, shown: str) -> str:
         message = "the file holds NUL bytes, so it is not read as source"
         raise InputError(warning("binary-file", message, Span(shown, 0)))
     # As for a compiler, a lone carriage return ends a line.
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, stamp

@@ -8,12 +8,13 @@ from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic, UsageError
 from kernelwright.core.inputs import StrPath
 from kernelwright.core.stamps import stamp
-from kernelwright.scan import store
 from kernelwright.scan.dialect import Dialect
 from kernelwright.scan.frameworks import select_dialects
 from kernelwright.scan.model import Inventory, Kernel
 from kernelwright.scan.profiles import Profile, select_build
+from kernelwright.scan.refresh import refresh
 from kernelwright.scan.sources import Sources
+from kernelwright.scan.store import Memory, Store
 from kernelwright.scan.tree import Tree
 
 
@@ -24,6 +25,7 @@ def read_inventory(
     define: Iterable[str] = (),
     include: Iterable[StrPath] = (),
     dialects: Iterable[StrPath | Dialect] | None = None,
+    signatures: bool = True,
     jobs: int | None = None,
     cache: bool = True,
 ) -> Inventory:
@@ -31,11 +33,19 @@ def read_inventory(
 
     With no `profile` (a name, or a TOML file) and nothing to `define` (as after `-D`), each variant
     is listed with its condition; otherwise those of that one build. `include` names further folders
-    of headers. `dialects` narrows the frameworks, all by default. A registration that cannot be
-    read is an error among the result's diagnostics; only an unreadable `root` raises `InputError`.
+    of headers. `dialects` narrows the frameworks, all by default. Without `signatures`, no time is
+    spent on finding the declarations of registered functions. A registration that cannot be read is an
+    error among the result's diagnostics; only an unreadable `root` raises `InputError`.
     """
     return read_tree(
-        root, profile=profile, define=define, include=include, dialects=dialects, jobs=jobs, cache=cache
+        root,
+        profile=profile,
+        define=define,
+        include=include,
+        dialects=dialects,
+        signatures=signatures,
+        jobs=jobs,
+        cache=cache,
     )[0]
 
 
@@ -46,6 +56,7 @@ def read_tree(
     define: Iterable[str] = (),
     include: Iterable[StrPath] = (),
     dialects: Iterable[StrPath | Dialect] | None = None,
+    signatures: bool = True,
     jobs: int | None = None,
     cache: bool = True,
 ) -> tuple[Inventory, Tree]:
@@ -59,11 +70,13 @@ def read_tree(
     with CollectorPaused():
         sources = Sources(os.fspath(root), folders, jobs)
         key = repr((sources.root, os.path.abspath(root), build, folders, [*map(_identity, chosen)]))
-        sources.refresh(store.load(key) if cache else store.Memory())
-        tree = Tree(sources, chosen, build)
+        store = Store(key)
+        refresh(sources, store.load() if cache else Memory())
+        tree = Tree(sources, chosen, build, signatures)
         inventory = _collect(tree, sources, chosen)
+        sources.forget_texts()
         if cache and sources.changed:
-            store.save(key, sources.memory)
+            store.save(sources.memory)
     return inventory, tree
 
 

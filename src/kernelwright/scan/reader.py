@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.source import Source, Span
@@ -34,8 +35,8 @@ class Reader:
 
     def __init__(self, dialects: Sequence[Dialect], build: Profile | None, sources: Sources) -> None:
         self.sources = sources
-        lines = {path: sources.memory.summaries[path].macros for path in sources.memory.headers}
-        headers = Headers(lines, sources.memory.headers, sources.resolve, sources.outline)
+        memory = sources.memory
+        headers = Headers(memory.macros, memory.headers, sources.resolve, sources.outline)
         self.by_call = {name: dialect for dialect in dialects for name in dialect.calls}
         self.by_keyword = {name: dialect for dialect in dialects for name in dialect.keywords}
         self.calls = frozenset(self.by_call)
@@ -44,12 +45,10 @@ class Reader:
         defaults = parse_macros("\n".join(dialect.defaults for dialect in dialects))
         given = {macro.name: macro for macro in map(parse_macro, build.definitions() if build else ())}
         self.environment = Environment(headers, given, defaults, reserved, closed=build is not None)
-        outside = [
-            (m.name, f"({','.join(m.params or ())}){m.body}") for m in self.environment.outside.values()
+        memory.leads = memory.leads or [
+            leading_to(names, [self.uses], reserved) for names in (self.by_call, self.by_keyword)
         ]
-        self.uses = MacroUses([*outside, *(line for lines in headers.lines.values() for line in lines)])
-        self.to_calls = leading_to(self.calls, [self.uses], reserved)
-        self.to_keywords = leading_to(self.by_keyword, [self.uses], reserved)
+        self.to_calls, self.to_keywords = memory.leads
         # Many names are sought in the same few headers.
         self.functions = lru_cache(maxsize=32)(self._functions)
         self._by_tail: dict[str, list[str]] = {"_#": []}  # As in `REGISTER_##kind`.
@@ -61,6 +60,13 @@ class Reader:
                     self._by_tail.setdefault(tail[0][: underscore.end() + 2], [])
             else:
                 self._tailless.append(name)
+
+    @cached_property
+    def uses(self) -> MacroUses:
+        outside = [
+            (m.name, f"({','.join(m.params or ())}){m.body}") for m in self.environment.outside.values()
+        ]
+        return MacroUses(chain(outside, *self.environment.headers.lines.values()))
 
     def suspects(self, text: str) -> list[str] | None:
         """The names in `text` that may lead to a kernel, or `None` if it can hold none."""

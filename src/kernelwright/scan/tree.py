@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING
 
-from kernelwright.core.diagnostics import Diagnostic, InputError
+from kernelwright.core.diagnostics import InputError
 from kernelwright.core.source import Source, Span
 from kernelwright.scan.dialect import Dialect, Finding
+from kernelwright.scan.files import may_pass
 from kernelwright.scan.model import Kernel, Signature
-from kernelwright.scan.packing import pack_findings, pack_signatures, unpack_findings, unpack_signatures
+from kernelwright.scan.packing import Plain, pack_finding, pack_signatures, unpack_finding, unpack_signatures
 from kernelwright.scan.profiles import Profile
 from kernelwright.scan.sources import Sources
 
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 class Tree:
     """What `Dialect.link` is given. Files are named relative to the root, with `/`."""
 
-    def __init__(self, sources: Sources, dialects: Sequence[Dialect], build: Profile | None) -> None:
+    def __init__(
+        self, sources: Sources, dialects: Sequence[Dialect], build: Profile | None, wants_signatures: bool
+    ) -> None:
         self.files = sources.files
+        self.wants_signatures = wants_signatures  # If not, a dialect need not look for declarations.
         self._sources = sources
         self._dialects = dialects
         self._build = build
-        self._findings: dict[str, list[Finding]] = {}
-        self._declarations: dict[tuple[str, str], list[Signature]] = {}
         self._preprocessors: dict[str, Preprocessor] = {}
         self._lines: dict[str, Source] = {}
 
@@ -47,24 +49,21 @@ class Tree:
             ]
         if unread := [path for path in paths if path not in known]:
             sources.changed = bool(self._reader)  # Made before any fork, so that it is made once.
-            results = sources.map(self._read, unread)
-            known |= {path: data for path, (data, _) in results.items()}
-            sources.memory.followers |= {path for path, (_, follows) in results.items() if follows}
-        for path in paths:
-            if known[path]:
-                found = self._findings.get(path) or unpack_findings(known[path])
-                if isinstance(found[0], Diagnostic) and found[0].code == "unreadable-file":
-                    del known[path]  # The cause may pass and leave no trace in a stamp.
-                yield from found
+            for path, (found, follows, is_final) in sources.map(self._read, unread).items():
+                known[path] = found
+                if follows:
+                    sources.memory.followers.add(path)
+                if not is_final:
+                    sources.memory.stamps[path] = None
+        return map(unpack_finding, chain.from_iterable(map(known.__getitem__, paths)))
 
-    def _read(self, path: str) -> tuple[bytes, bool]:
-        """The file's packed findings, and whether they depend on what it includes."""
+    def _read(self, path: str) -> tuple[list[Plain], bool, bool]:
+        """A file's findings, whether they depend on what it includes, and whether they may be kept."""
         try:
             found, follows = self._reader.findings(path)
         except InputError as failure:
-            found, follows = list(failure.diagnostics), False
-        self._findings[path] = found
-        return pack_findings(found) if found else b"", follows
+            return list(map(pack_finding, failure.diagnostics)), False, not may_pass(failure)
+        return list(map(pack_finding, found)), follows, True
 
     def prepare(self, wanted: Mapping[str, Iterable[str]]) -> None:
         """Do the work of many calls of `declarations`, names by file, on several cores if that pays."""
@@ -78,27 +77,22 @@ class Tree:
             sources.changed = bool(self._reader)
             results = sources.map(self._declare, unread)
             for (file, _), (found, follows) in results.items():
-                known.setdefault(sources.path(file), {}).update(found)
+                known[sources.path(file)] = known.get(sources.path(file), {}) | found
                 if follows:
                     sources.memory.followers.add(sources.path(file))
 
-    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, bytes], bool]:
+    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, list[Plain]], bool]:
         file, names = wanted
         reader = self._reader.functions(self._sources.path(file))
-        for name in names:
-            self._declarations[file, name] = reader.named(name) if name else reader.all()
-        return {
-            name: pack_signatures(self._declarations[file, name]) for name in names
-        }, reader.source.used_includes
+        found = {name: pack_signatures(reader.named(name) if name else reader.all()) for name in names}
+        return found, reader.source.used_includes
 
     def declarations(self, file: str, name: str = "") -> list[Signature]:
         """The functions at namespace level in `file`: all, or at less cost those of an unqualified `name`."""
-        if (file, name) not in self._declarations:
-            path, known = self._sources.path(file), self._sources.memory.declarations
-            if name not in known.get(path, ()):
-                self.prepare({file: [name]})
-            self._declarations[file, name] = unpack_signatures(known[path][name])
-        return self._declarations[file, name]
+        path, known = self._sources.path(file), self._sources.memory.declarations
+        if name not in known.get(path, ()):
+            self.prepare({file: [name]})
+        return unpack_signatures(known[path][name])
 
     def included_by(self, file: str) -> Iterator[str]:
         """The files that `file` includes, directly and then through others."""

@@ -29,7 +29,10 @@ def run(options: Namespace, session: Session) -> None:
     from kernelwright.core.diagnostics import InputError, has_errors, warning
     from kernelwright.core.tables import plural
 
-    inventory = scan.read_inventory(options.root, **tree_options(options))
+    # Only JSON shows parameters.
+    inventory = scan.read_inventory(
+        options.root, signatures=options.format == "json", **tree_options(options)
+    )
     if not inventory.kernels:
         empty = warning("no-kernels", f"no kernel is found in `{options.root}`", None)
         if options.output:  # A wrong path must not replace a good table.

@@ -15,6 +15,9 @@ def with_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Kernel]
 
     A kernel with no such fact, or whose function is not found or is ambiguous, gets no signature.
     """
+    if not tree.wants_signatures:
+        yield from kernels
+        return
     tree.prepare({kernel.file: ("",) for kernel in kernels if "cxx_namespace" in kernel.facts})
     indexes: dict[str, dict[str, list[Signature]]] = {}
 

@@ -47,7 +47,7 @@ class Paddle(Dialect):
         return (kernel,) if known else _with_aliases_resolved(kernel, call)
 
     def link(self, found: Sequence[Kernel], tree: "Tree") -> Iterable[Finding]:
-        return attach_signatures(found, tree)
+        return attach_signatures(found, tree) if tree.wants_signatures else found
 
 
 @lru_cache(maxsize=4096)

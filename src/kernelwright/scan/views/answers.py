@@ -27,7 +27,8 @@ from kernelwright.scan.support import (
 )
 from kernelwright.scan.tree import Tree
 from kernelwright.scan.views.guards import Guards
-from kernelwright.scan.views.listing import inventory_table, kernel_json
+from kernelwright.scan.views.json_listing import kernel_json
+from kernelwright.scan.views.listing import inventory_table
 from kernelwright.scan.views.questions import Question, read_question
 from kernelwright.scan.views.selection import known_dtype, named, similar_kernel
 

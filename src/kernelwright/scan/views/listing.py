@@ -1,11 +1,10 @@
-"""An inventory with one row for each registration."""
+"""An inventory as a table with one row for each registration."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any
 
-from kernelwright.core.tables import csv_table, json_text, text_table
+from kernelwright.core.tables import csv_table, text_table
 from kernelwright.scan.dtypes import sorted_dtypes
 from kernelwright.scan.model import Inventory, Kernel, full_name, variant_of
 
@@ -23,35 +22,6 @@ _CSV_COLUMNS = (
     "file",
     "line",
 )
-
-
-def inventory_json(inventory: Inventory) -> str:
-    """`kernels`, each with its dialect's facts as further keys, and the `schemas` that the tree defines."""
-    schemas = [
-        {key: getattr(record, key) for key in ("dialect", "name", "when", "file", "line")}
-        | {"schema": record.facts.get("schema")}
-        for record in inventory.records
-        if record.role == "schema"
-    ]
-    return json_text({"kernels": [kernel_json(kernel) for kernel in inventory.kernels], "schemas": schemas})
-
-
-def kernel_json(kernel: Kernel) -> dict[str, Any]:
-    signature = kernel.signature
-    return {
-        "dialect": kernel.dialect,
-        "scope": kernel.scope,
-        "name": kernel.name,
-        "backend": kernel.backend,
-        "layout": kernel.layout,
-        "function": kernel.function,
-        "dtypes": kernel.dtypes,
-        "params": signature and [{"name": name, "type": kind} for name, kind, _ in signature.params],
-        "when": kernel.when,
-        "file": kernel.file,
-        "line": kernel.line,
-        **kernel.facts,
-    }
 
 
 def inventory_csv(inventory: Inventory) -> str:
