@@ -271,3 +271,17 @@ def test_a_missing_extra_or_compiler_is_named(write, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(UsageError, match="no-such-compiler"):
         read_api("api.h")
+
+
+def test_a_system_header_that_declares_nothing_owns_what_is_named_after_it(write, work, monkeypatch):
+    for name, text in {
+        "pack.h": '#include "pack/base.h"\n#include "pack_more.h"\n#include "package.h"',
+        "pack/base.h": "int pack_open(void);",
+        "pack_more.h": "int pack_close(void);",
+        "package.h": '#include "package_more.h"\nint package_own(void);',
+        "package_more.h": "int package_other(void);",
+    }.items():
+        write(f"system/{name}", text)
+    monkeypatch.setenv("CC", f"cc -isystem {work}/system")
+    names = [[each.name for each in read_api(f"system/{name}.h").functions] for name in ("pack", "package")]
+    assert names == [["pack_open", "pack_close"], ["package_own"]]

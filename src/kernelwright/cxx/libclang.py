@@ -32,6 +32,7 @@ _STANDARDS = {"c": "-std=gnu17", "c++": "-std=gnu++17"}
 _MAIN = "<kernelwright>"
 # A header that stops in mid-declaration fails here, and not in the caller's epilogue.
 _SENTINEL = '_Static_assert(1, "");\n'
+_RECORD_MACROS = 0x01
 _SKIP_FUNCTION_BODIES = 0x40
 _KEEP_GOING = 0x200
 _ERRORS_PER_LINE = 30  # More than any line of an epilogue causes.
@@ -47,6 +48,7 @@ class Unit(NamedTuple):
     language: str
     default_folders: tuple[str, ...]  # The compiler's own include folders.
     failed_lines: frozenset[int]  # Indexes into the epilogue.
+    files: tuple[str, ...]  # All that were included, but for the first header.
 
 
 class Place(NamedTuple):
@@ -69,12 +71,14 @@ def parse(
     language: str | None = None,
     epilogue: Sequence[str] = (),
     despite_errors: bool = False,
+    with_macros: bool = False,
 ) -> Unit:
     """Parse `headers` as if one file included each in turn; raise `InputError` on any error in them.
 
     Without `language`, the first header's suffix decides, and `.h` is C. Every file read is noted as a
     dependency. `epilogue` is lines of code to follow the headers, which may fail: see `failed_lines`.
     With `despite_errors` nothing is raised, and the caller must test each declaration that it uses.
+    With `with_macros`, the declarations include each `MACRO_DEFINITION` that was not skipped.
     """
     cindex = _cindex()
     # Handing libclang the text lets a pipe be read once, and makes a missing header our error.
@@ -89,7 +93,7 @@ def parse(
     arguments = [os.fsencode(word) for word in _arguments(names, include, define, language)]
     error_limit = 0 if despite_errors else _ERRORS_PER_LINE * (_ERRORS_PER_LINE + len(epilogue))
     arguments.append(b"-ferror-limit=%d" % error_limit)
-    flags = _SKIP_FUNCTION_BODIES | (_KEEP_GOING if despite_errors else 0)
+    flags = _SKIP_FUNCTION_BODIES | (_KEEP_GOING * despite_errors) | (_RECORD_MACROS * with_macros)
     unsaved = [(os.fsencode(name), data) for name, data in contents.items()]
 
     def from_source(log: str | None) -> Any:
@@ -101,13 +105,15 @@ def parse(
         parsed = confinement.within_limits(from_source, sum(map(len, contents.values())))
     except cindex.TranslationUnitLoadError:
         raise confinement.too_much(names[0]) from None
-    for inclusion in parsed.get_includes():
-        if (name := _file_name(inclusion.include.obj)) not in contents:
+    included = dict.fromkeys(_file_name(inclusion.include.obj) for inclusion in parsed.get_includes())
+    for name in included:
+        if name not in contents:
             depend_on(name)
     failed: frozenset[int] = frozenset()
     if not despite_errors:
         failed = _raise_errors(parsed, sources, names[-1], len(epilogue), language)
-    return Unit(parsed, names, language, describe_compiler(language).include_folders, failed)
+    files = tuple(name for name in included if name != names[0])
+    return Unit(parsed, names, language, describe_compiler(language).include_folders, failed, files)
 
 
 def _read(path: StrPath) -> Source:
@@ -270,6 +276,10 @@ def unqualified(node: Any) -> Any:
 
 def is_inline(cursor: Any) -> bool:
     return bool(_function("clang_Cursor_isFunctionInlined")(cursor))
+
+
+def takes_arguments(macro: Any) -> bool:
+    return bool(_function("clang_Cursor_isMacroFunctionLike")(macro))
 
 
 def enumerators(declaration: Any, signed: bool) -> list[tuple[str, int]]:

@@ -8,7 +8,7 @@ from kernelwright.core.inputs import StrPath, read_source
 from kernelwright.core.source import Source, Span
 from kernelwright.core.tables import json_text, plural, text_table
 from kernelwright.cxx.signatures import Param
-from kernelwright.trace.generated import IdTable, is_reserved, read_arguments, read_ids
+from kernelwright.trace.generated import IdTable, read_arguments, read_ids
 from kernelwright.trace.model import Api, Function, comparable_type, declare
 from kernelwright.trace.reader import HeaderOptions, read_with_meanings
 from kernelwright.trace.type_changes import only_gains_const, type_change
@@ -101,12 +101,11 @@ def _read(header: Source, options: HeaderOptions) -> Api:
 def _generated_changes(before: Source, old: IdTable, after: Source, new: IdTable) -> Iterator[Change]:
     old_arguments, new_arguments = read_arguments(before), read_arguments(after)
     owners = {entry.number: name for name, entry in old.items()}
-    for name, (number, span) in old.items():
-        if name not in new and not is_reserved(name):
+    old, new = ({name: each for name, each in side.items() if not each.retired} for side in (old, new))
+    for name, (number, span, _) in old.items():
+        if name not in new:
             yield Change("removed", name, f"had ID {number}", True, span)
-    for name, (number, span) in new.items():
-        if is_reserved(name):
-            continue
+    for name, (number, span, _) in new.items():
         if name not in old:
             if number in owners:
                 yield Change("reused", name, f"new, with ID {number}, which was {owners[number]}", True, span)

@@ -17,21 +17,19 @@ MAX_ID = 1 << 20
 
 _ID_MARK = "API_ID_"
 _BOUNDS = ("NONE", "FIRST", "LAST", "NUMBER", "ANY")
-_ID_ENUM = r"enum\s+(?:hip_api|hip_cb|\w+_trace)_id_t"
+_ID_ENUM = r"enum\s+(?:hip_api|hip_cb|\w+_trace)_id_t_*"
 _ARGUMENTS = "union"
+_FOR_CXX_ONLY = r"(?m)^#ifdef __cplusplus\s*\n.*\n#else|^#endif"
+_NAME_CASE = r'\bcase (\w+): return "(\w+)";'
 
 
 class Entry(NamedTuple):
     number: int
     span: Span
+    retired: bool = False  # Its function was removed, and it is named `RESERVED_<number>`.
 
 
-# By function, in source order. A removed function's entry is named `RESERVED_<number>`.
-IdTable = dict[str, Entry]
-
-
-def is_reserved(name: str) -> bool:
-    return re.fullmatch(r"RESERVED_\d+", name) is not None
+IdTable = dict[str, Entry]  # By function, in source order.
 
 
 def read_ids(source: Source) -> IdTable | None:
@@ -40,16 +38,22 @@ def read_ids(source: Source) -> IdTable | None:
     if block is None:
         return None
     _refuse_newer(source)
-    return _entries(source, lexer.code_tokens(source.text, *block))
+    tokens = lexer.code_tokens(source.text, *block)
+    # The plain style starts with `<prefix>NONE`, and its prefix may have the mark in it twice.
+    first = tokens[0].text if tokens else ""
+    prefix = first.removesuffix("NONE") if first.endswith(f"{_ID_MARK}NONE") else ""
+    return _entries(source, tokens, prefix)
 
 
 def read_arguments(source: Source) -> dict[str, tuple[Param, ...]]:
     """The members of the union of arguments, which lacks the functions that have none."""
     start, end = _block(source, _ARGUMENTS) or (0, 0)
+    text = re.sub(_FOR_CXX_ONLY, "", without_comments(source.text[start:end]))
     arguments = {}
-    for members, name in re.findall(r"\{([^{}]*)\}\s*(\w+)", without_comments(source.text[start:end])):
+    for members, name in re.findall(r"\{([^{}]*)\}\s*(\w+)", text):
         fields = [field for member in members.split(";") for field in read_params(member)]
-        arguments[name] = tuple(field for field in fields if not field.name.endswith("__val"))
+        values = {f"{field.name}__val" for field in fields}
+        arguments[name] = tuple(field for field in fields if field.name not in values)
     return arguments
 
 
@@ -76,15 +80,20 @@ def _refuse_newer(source: Source) -> None:
         raise InputError(fault.with_help("upgrade kernelwright"))
 
 
-def _entries(source: Source, tokens: list[Token]) -> dict[str, Entry]:
+def _entries(source: Source, tokens: list[Token], prefix: str) -> dict[str, Entry]:
+    # What has a name is a function, even if its enumerator looks like a bound, or has gained a `_`.
+    functions = dict(re.findall(_NAME_CASE, source.text))
     entries: dict[str, Entry] = {}
     owners: dict[int, Entry] = {}
     for first, *rest in _enumerators(tokens):
-        name = first.text.partition(_ID_MARK)[2]
+        has_prefix = prefix and first.text.startswith(prefix)
+        name = first.text.removeprefix(prefix) if has_prefix else first.text.partition(_ID_MARK)[2]
+        is_function = functions.get(first.text, "?").rstrip("_") == name.rstrip("_")
+        name = functions[first.text] if is_function else name
         value = [token.text for token in rest]
         span = source.span(first.offset, first.end)
         # An alias stands for another enumerator, and has no number of its own.
-        if name in _BOUNDS or _is_alias(value):
+        if (name.rstrip("_") in _BOUNDS and not is_function) or _is_alias(value):
             continue
         number = read_integer(value[1]) if len(value) == 2 and value[0] == "=" else None
         if not name or number is None:
@@ -95,7 +104,8 @@ def _entries(source: Source, tokens: list[Token]) -> dict[str, Entry]:
         if earlier := entries.get(name) or owners.get(number):
             what = f"`{name}` has two IDs" if name in entries else f"ID {number} is given twice"
             raise InputError(error("duplicate-id", what, span).with_note("first here", earlier.span))
-        entries[name] = owners[number] = Entry(number, span)
+        retired = not is_function and re.fullmatch(r"RESERVED_\d+_*", name) is not None
+        entries[name] = owners[number] = Entry(number, span, retired)
     return entries
 
 

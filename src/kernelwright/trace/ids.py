@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
-from kernelwright.trace.generated import IdTable, is_reserved
+from kernelwright.trace.generated import IdTable
 
 
 class Numbering(NamedTuple):
@@ -17,14 +17,20 @@ def assign_ids(names: Iterable[str], previous: IdTable | None, first: int) -> Nu
     wanted = dict.fromkeys(names)
     ids: dict[str, int] = {}
     warnings = []
-    for name, (number, span) in (previous or {}).items():
+    for name, (number, span, retired) in (previous or {}).items():
         if number < first:
             fault = error(
                 "invalid-value", f"in this style IDs start at {first}, and 0 means no function", span
             )
             raise InputError(fault.with_help("give `--previous` a header of the same style"))
-        ids[name if name in wanted else f"RESERVED_{number}"] = number
-        if name not in wanted and not is_reserved(name):
+        if name in wanted and not retired:
+            ids[name] = number
+            continue
+        slot = f"RESERVED_{number}"
+        while slot in wanted:
+            slot += "_"
+        ids[slot] = number
+        if not retired:
             fault = warning("retired-id", f"`{name}` is no longer declared, so ID {number} is retired", span)
             warnings.append(fault.with_help("if it has moved to another header, name that with `--also`"))
     new_names = [name for name in wanted if name not in ids]

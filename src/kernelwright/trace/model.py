@@ -52,7 +52,8 @@ class CType(NamedTuple):
 
     `spelling` keeps typedef names, and is valid wherever the header is included: a variable of any
     parameter's or result's type is `__typeof__(<spelling>) x`, and can be assigned to, because such
-    a type has no top-level qualifier and is never an array. A field's or a pointee's spelling keeps
+    a type has no top-level qualifier and is never an array. The exception is a typedef that makes an
+    unnamed struct `const`. A field's or a pointee's spelling keeps
     its qualifiers, and is not valid C if the type has no name.
     """
 
@@ -69,6 +70,7 @@ class CType(NamedTuple):
     union: bool = False
     reference: bool = False  # A C++ reference: a POINTER whose spelling ends in `&`.
     alignment: int = 0  # Of a RECORD.
+    own_copying: bool = False  # Of a C++ class held by value: it may define how it is copied or destroyed.
 
     @property
     def is_character(self) -> bool:

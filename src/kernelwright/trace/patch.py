@@ -72,6 +72,7 @@ def plan_patch(
     options = options if style == PLAIN else as_hip_builds(header, options)
     library = read_library(header, options, roots, macros)
     style = style or _style_in_use(library)
+    library = library.in_style(style)
     edits: dict[Source, list[_Edit]] = {}
     warnings = list(library.warnings())
     declared = {function.name for function in library.api.functions}
@@ -109,14 +110,14 @@ def _insert_label(site: Site) -> list[_Edit] | Diagnostic:
     """`HIP_INIT_API(a, b)` in `f` becomes `HIP_INIT_CB_API(f, a, b)`."""
     call = site.call
     if "_CB_" in call.macro.text:
-        return site.wrong_label() if site.function and site.label != site.name else []
+        return site.wrong_label() if site.function and site.label != site.right_label else []
     if site.function is None:
         return _left_alone(site)
     if not call.macro.text.endswith("_API") or (site.label == site.name and not site.starts_with_parameter):
         fault = warning("unpatched-call", "this call already has a label, as in `hip-prof-str`", call.span)
         return fault.with_help("pass `--style hip-prof-str`")
     suffix = call.macro.end - len("_API")
-    return [_Edit(suffix, suffix, "_CB"), _before_arguments(site, site.name)]
+    return [_Edit(suffix, suffix, "_CB"), _before_arguments(site, site.right_label)]
 
 
 def _relabel(site: Site, style: str, declared: set[str]) -> list[_Edit] | Diagnostic:
@@ -126,7 +127,7 @@ def _relabel(site: Site, style: str, declared: set[str]) -> list[_Edit] | Diagno
         fault = warning("unpatched-call", f"`{call.macro.text}` belongs to `hip-cbstr`", call.span)
         return fault.with_help("pass `--style hip-cbstr`")
     if site.function:
-        label = site.name
+        label = site.right_label
     elif style == HIP_PROF_STR and site.overloaded and site.likeness is not Likeness.UNKNOWN:
         label = NO_LABEL
     elif site.overloaded is None and site.label in declared:

@@ -40,6 +40,8 @@ class Meanings(NamedTuple):
 
     types: dict[str, CType]  # A type that the header does not know is absent.
     names: dict[str, str]  # Each name after macro expansion.
+    macros: set[str]  # If asked for: those without parameters that it defines, even for a while.
+    files: tuple[str, ...]  # That the header includes.
 
 
 def read_api(
@@ -53,7 +55,8 @@ def read_api(
 ) -> Api:
     """The functions that `header` declares, or a file that it includes from its own folder or below.
 
-    If that folder is one of the compiler's own, only the header counts. Static functions are left
+    If that folder is one of the compiler's own, only the header counts, or if it declares nothing, the
+    files and folders that are named after it. Static functions are left
     out, and so are C++'s inline functions, operators, templates and members of classes or namespaces.
     `include`, `define` and `language` are a compiler's `-I`, `-D` and `-x`. With `prefix`, only names
     that start with one of them are kept. `also` names more headers of the API, read after the first.
@@ -68,9 +71,33 @@ def read_with_meanings(
     names: Sequence[str] = (),
     *,
     pointee_fields: bool = False,
+    with_macros: bool = False,
 ) -> tuple[Api, Meanings]:
     """The API, and from the same parse the meanings of `types` and `names`, which are one line each."""
-    return libclang.confined(lambda: _read(header, options, types, names, pointee_fields), header)
+    return libclang.confined(
+        lambda: _read(header, options, types, names, pointee_fields, with_macros), header
+    )
+
+
+def failing_checks(header: Source, options: HeaderOptions, checks: Sequence[str]) -> set[int]:
+    """The indexes of those pieces of code that do not compile after the header."""
+    lines = [(index, line) for index, check in enumerate(checks) for line in check.split("\n")]
+    epilogue = [line for _, line in lines]
+    failed = libclang.confined(lambda: _parse(header, options, epilogue).failed_lines, header)
+    return {lines[number][0] for number in failed}
+
+
+def _parse(
+    header: StrPath | Source, options: HeaderOptions, epilogue: Sequence[str], *, with_macros: bool = False
+) -> libclang.Unit:
+    return libclang.parse(
+        [header, *options.also],
+        include=options.include,
+        define=options.define,
+        language=options.language,
+        epilogue=epilogue,
+        with_macros=with_macros,
+    )
 
 
 def _read(
@@ -79,29 +106,30 @@ def _read(
     types: Sequence[str],
     names: Sequence[str],
     pointee_fields: bool,
+    with_macros: bool,
 ) -> tuple[Api, Meanings]:
     probes = [f"void kernelwright_type_{index}({text});" for index, text in enumerate(types)]
     probes += [f"void KERNELWRIGHT_NAME({name})(void);" for name in names]
-    unit = libclang.parse(
-        [header, *options.also],
-        include=options.include,
-        define=options.define,
-        language=options.language,
-        epilogue=[*_PROBE_PRELUDE, *probes] if probes else [],
-    )
+    unit = _parse(header, options, [*_PROBE_PRELUDE, *probes] if probes else [], with_macros=with_macros)
     reader = _FunctionReader(unit, options.prefixes, pointee_fields)
-    meanings = Meanings({}, {})
-    for cursor in libclang.declarations(unit, "FUNCTION_DECL"):
+    meanings = Meanings({}, {}, set(), unit.files)
+    declared = []
+    for cursor in libclang.declarations(unit, "FUNCTION_DECL", "MACRO_DEFINITION"):
+        if libclang.cursor_kind(cursor) == "MACRO_DEFINITION":
+            if not libclang.takes_arguments(cursor):
+                meanings.macros.add(libclang.name_of(cursor))
+            continue
         if cursor.linkage.name != "EXTERNAL":
             continue
         where = libclang.place(cursor)
         line = libclang.epilogue_line(where)
         if line is None:
-            reader.add(cursor, where)
+            declared.append((cursor, where))
         elif line not in unit.failed_lines and (index := line - len(_PROBE_PRELUDE)) >= len(types):
             meanings.names[names[index - len(types)]] = libclang.name_of(cursor).removeprefix(_PROBED_NAME)
         elif line not in unit.failed_lines and (probed := reader.only_parameter(cursor)):
             meanings.types[types[index]] = probed
+    reader.add_all(declared)
     api = Api(tuple(reader.functions.values()), unit.headers, unit.language, tuple(reader.warnings()))
     return api, meanings
 
@@ -114,15 +142,20 @@ class _FunctionReader:
         self._unit = unit
         self._prefixes = prefixes
         self._types = TypeReader(libclang.pointer_size(unit), pointee_fields=pointee_fields)
-        self._in_api: dict[str, bool] = {}
         self._sources: dict[str, Source] = {}
         self._overloads: dict[str, Function] = {}  # By symbol.
 
-    def add(self, cursor: Any, where: libclang.Place) -> None:
-        if where.file not in self._in_api:
-            self._in_api[where.file] = _belongs_to_api(where.file, self._unit)
-        if not self._in_api[where.file]:
-            return
+    def add_all(self, declared: Sequence[tuple[Any, libclang.Place]]) -> None:
+        files = {where.file for _, where in declared}
+        for belongs in (_belongs_to_api, _is_named_after_header):
+            owned = {file for file in files if belongs(file, self._unit)}
+            for cursor, where in declared:
+                if where.file in owned:
+                    self._add(cursor, where)
+            if self.functions:
+                return
+
+    def _add(self, cursor: Any, where: libclang.Place) -> None:
         name = libclang.name_of(cursor)
         if (self._prefixes and not name.startswith(self._prefixes)) or not self._is_exported(cursor, name):
             return
@@ -218,6 +251,14 @@ def _belongs_to_api(file: str, unit: libclang.Unit) -> bool:
             ):
                 return True
     return False
+
+
+def _is_named_after_header(file: str, unit: libclang.Unit) -> bool:
+    """As `lzma/base.h` is after `lzma.h`, and `z3_api.h` after `z3.h`, which declare nothing themselves."""
+    stems = [os.path.splitext(os.path.realpath(header))[0] for header in unit.headers]
+    return os.path.realpath(file).startswith(
+        tuple(stem + mark for stem in stems for mark in (os.sep, "_", "-"))
+    )
 
 
 def _is_within(path: str, folder: str) -> bool:

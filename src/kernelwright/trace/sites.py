@@ -13,7 +13,7 @@ from kernelwright.core.inputs import StrPath, decode, list_files, read_bytes
 from kernelwright.core.source import Source
 from kernelwright.trace.model import Api, Function, Parameter, comparable_type
 from kernelwright.trace.reader import HeaderOptions, Meanings, read_with_meanings
-from kernelwright.trace.styles import Macros
+from kernelwright.trace.styles import PLAIN, Macros, label_of
 
 if TYPE_CHECKING:
     from kernelwright.trace.calls import Call, Definition
@@ -39,6 +39,11 @@ class Site(NamedTuple):
     name: str  # Of the function that it is in, after macro expansion.
     label: str  # Its first argument, after macro expansion, if it is one name.
     likeness: Likeness
+    escaped_name: str = ""  # If the style has another use for `name` as a label.
+
+    @property
+    def right_label(self) -> str:
+        return self.escaped_name or self.name
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
@@ -51,13 +56,23 @@ class Site(NamedTuple):
 
     def wrong_label(self) -> Diagnostic:
         message = f"this call in `{self.name}` is labelled `{self.label}`"
-        return warning("wrong-label", message, self.call.span).with_help(f"its label should be `{self.name}`")
+        fault = warning("wrong-label", message, self.call.span)
+        return fault.with_help(f"its label should be `{self.right_label}`")
 
 
 class Library(NamedTuple):
     api: Api
     sites: tuple[Site, ...]
     meanings: Meanings
+
+    def in_style(self, style: str) -> Library:
+        """The plain macro takes any function's own name."""
+        declared = {function.name for function in self.api.functions}
+        sites = [
+            site._replace(escaped_name=label_of(site.name, style, declared)) if site.function else site
+            for site in self.sites
+        ]
+        return self if style == PLAIN else self._replace(sites=tuple(sites))
 
     def warnings(self) -> Iterator[Diagnostic]:
         yield from self.api.warnings
@@ -69,7 +84,13 @@ class Library(NamedTuple):
 
 
 def read_library(
-    header: StrPath, options: HeaderOptions, sources: Sequence[StrPath], macros: Macros
+    header: StrPath | Source,
+    options: HeaderOptions,
+    sources: Sequence[StrPath],
+    macros: Macros,
+    *,
+    pointee_fields: bool = False,
+    with_macros: bool = False,
 ) -> Library:
     calls = [call for path in _source_files(sources) for call in _calls_in(path, macros)]
     definitions = [call.definition for call in calls if call.definition]
@@ -77,7 +98,10 @@ def read_library(
     names = {definition.name for definition in definitions} | {call.first_word for call in calls}
     # Only plain words reach the compiler, so that one odd type cannot spoil the reading of the next.
     plain_types = sorted(text for text in types if re.fullmatch(r"[\w\s*&:<>,()\[\]]+", text))
-    api, meanings = read_with_meanings(header, options, plain_types, sorted(filter(None, names)))
+    words = sorted(filter(None, names))
+    api, meanings = read_with_meanings(
+        header, options, plain_types, words, pointee_fields=pointee_fields, with_macros=with_macros
+    )
     functions = {function.name: function for function in api.functions}
     sites = [_site(call, functions, meanings) for call in calls]
     return Library(api, _with_near_definitions(sites), meanings)

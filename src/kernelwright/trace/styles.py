@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import UsageError
@@ -15,6 +16,8 @@ HIP_PROF_STR = "hip-prof-str"
 STYLES = (PLAIN, HIP_CBSTR, HIP_PROF_STR)
 
 NO_LABEL = "NONE"
+# What each style's enum of IDs has beside the functions.
+BOUNDS = {PLAIN: (NO_LABEL, "LAST"), HIP_CBSTR: ("NUMBER", "ANY"), HIP_PROF_STR: (NO_LABEL, "FIRST", "LAST")}
 
 # HIP declares the rest of its API in these, which its main header includes only through the output.
 _HIP_MAIN_HEADER = "hip_runtime_api.h"
@@ -44,6 +47,14 @@ def macros_of(style: str | None, header: StrPath, options: HeaderOptions, macro:
     if macro is not None:
         raise UsageError("`--macro` is for `--style plain`; HIP's styles have macros of their own")
     return _HIP_MACROS
+
+
+def label_of(name: str, style: str, functions: Container[str]) -> str:
+    """What a function's ID ends with, and so what HIP's macros call the function."""
+    label = name
+    while label in BOUNDS[style] or (label != name and label in functions):
+        label += "_"
+    return label
 
 
 def plain_stem(header: StrPath, options: HeaderOptions) -> str:

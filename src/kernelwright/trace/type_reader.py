@@ -57,6 +57,8 @@ class TypeReader:
             result = self._pointer_to_element(node)
         else:
             result = self._read(libclang.unqualified(node), self._reach)
+        if "(unnamed" in result.spelling:
+            result = self._read(node, self._reach)  # `typedef const struct {...} T` has no name but `T`.
         if "[" in result.spelling and _has_variable_length(node):
             # `float (*)[n]` means nothing outside the prototype that declares `n`.
             void = CType("void", "void", Kind.VOID, 0)
@@ -119,7 +121,8 @@ class TypeReader:
             union = libclang.cursor_kind(canonical.get_declaration()) == "UNION_DECL"
             fields = self._fields(canonical) if reach else ()
             alignment = max(canonical.get_align(), 0)
-            return base._replace(kind=Kind.RECORD, fields=fields, union=union, alignment=alignment)
+            record = base._replace(kind=Kind.RECORD, fields=fields, union=union, alignment=alignment)
+            return record._replace(own_copying=bool(reach) and _may_have_own_copying(canonical))
         return base
 
     def _pointer(self, base: CType, target: Any, reach: int, reference: bool) -> CType:
@@ -162,6 +165,20 @@ def _field(cursor: Any, ctype: CType) -> Field:
         cursor.access_specifier.name not in ("PRIVATE", "PROTECTED"),
         first_bit,
     )
+
+
+def _may_have_own_copying(record: Any) -> bool:
+    if "<" in libclang.spelling_of(record):
+        return True  # libclang does not list the members of a template's instance.
+    for member in libclang.children(record.get_declaration()):
+        kind = libclang.cursor_kind(member)
+        if kind == "CONSTRUCTOR" and (member.is_copy_constructor() or member.is_move_constructor()):
+            return True
+        if kind == "CXX_METHOD" and libclang.name_of(member) == "operator=":
+            return True
+        if kind in ("DESTRUCTOR", "CXX_BASE_SPECIFIER"):
+            return True
+    return False
 
 
 def _pointer_to(spelling: str) -> str:

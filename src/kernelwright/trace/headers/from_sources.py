@@ -7,7 +7,7 @@ from kernelwright.trace.generated import IdTable
 from kernelwright.trace.headers.plan import Plan
 from kernelwright.trace.model import CType, Function, Kind, Parameter
 from kernelwright.trace.sites import Library, Site
-from kernelwright.trace.styles import HIP_CBSTR, NO_LABEL, PLAIN
+from kernelwright.trace.styles import BOUNDS, HIP_CBSTR, NO_LABEL, PLAIN, label_of
 
 
 def published_elsewhere(library: Library, earlier: IdTable, warnings: list[Diagnostic]) -> Iterator[Function]:
@@ -36,32 +36,37 @@ def published_elsewhere(library: Library, earlier: IdTable, warnings: list[Diagn
 
 
 def with_sources(plan: Plan, sites: Sequence[Site], style: str, warnings: list[Diagnostic]) -> Plan:
-    functions = {function.name: function for function in plan.functions}
+    names = {function.name for function in plan.functions}
+    functions = {
+        each.name if style == PLAIN else label_of(each.name, style, names): each for each in plan.functions
+    }
     by_label: dict[str, list[Site]] = {}
     for site in sites:
         if label := _label_of(site, style):
             by_label.setdefault(label, []).append(site)
-            if site.function and label != site.name:
+            if site.function and label != site.right_label:
                 warnings.append(site.wrong_label())
     # A function whose macro has the wrong label still has its definition's names, for after the patch.
     for site in sites:
-        if site.function and site.name not in by_label:
-            by_label[site.name] = [site]
+        if site.function and site.right_label not in by_label:
+            by_label[site.right_label] = [site]
     local_names = dict(plan.local_names)
-    for name, function in functions.items():
-        if name not in by_label:
-            message = f"the sources have no tracing macro for `{name}`, so its calls are not reported"
+    for label, function in functions.items():
+        if label not in by_label:
+            message = (
+                f"the sources have no tracing macro for `{function.name}`, so its calls are not reported"
+            )
             warnings.append(warning("untraced-function", message, function.location))
-        elif style != PLAIN and (names := _local_names(function, by_label[name], warnings)):
-            local_names[name] = names
-    private = sorted(label for label in by_label if label not in plan.ids and label != NO_LABEL)
+        elif style != PLAIN and (found := _local_names(function, by_label[label], warnings)):
+            local_names[function.name] = found
+    private = sorted(by_label.keys() - {*functions, *plan.ids, *BOUNDS[style], NO_LABEL})
     return plan._replace(local_names=local_names, private_labels=tuple(private))
 
 
 def _label_of(site: Site, style: str) -> str:
     """The label that a site has; in `hip-cbstr`, or that `trace patch` will give it."""
     if style == HIP_CBSTR and "_CB_" not in site.call.macro.text:
-        return site.name if site.function else ""
+        return site.right_label if site.function else ""
     return "" if site.starts_with_parameter else site.label
 
 

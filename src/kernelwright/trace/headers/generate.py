@@ -1,7 +1,8 @@
 """Gathers what a tracing header is made from: the API, its earlier IDs, and the library's sources."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, UsageError, error
@@ -11,16 +12,21 @@ from kernelwright.cxx.literals import is_identifier
 from kernelwright.cxx.signatures import Param
 from kernelwright.trace import styles
 from kernelwright.trace.generated import IdTable, read_arguments, read_ids
+from kernelwright.trace.headers.copying import with_copying
 from kernelwright.trace.headers.from_sources import published_elsewhere, with_sources
-from kernelwright.trace.headers.hip_cbstr import emit_hip_cbstr
-from kernelwright.trace.headers.hip_prof_str import emit_hip_prof_str, unversioned_names
-from kernelwright.trace.headers.plain import emit_plain
+from kernelwright.trace.headers.hip_cbstr import CBSTR_STYLE, emit_hip_cbstr
+from kernelwright.trace.headers.hip_prof_str import PROF_STR_STYLE, emit_hip_prof_str, unversioned_names
+from kernelwright.trace.headers.names import with_free_names
+from kernelwright.trace.headers.plain import emit_plain, plain_style
 from kernelwright.trace.headers.plan import Plan
+from kernelwright.trace.headers.surroundings import Surroundings
 from kernelwright.trace.ids import assign_ids
 from kernelwright.trace.model import Function, comparable_type
 from kernelwright.trace.reader import HeaderOptions
 from kernelwright.trace.sites import Library, read_library
 from kernelwright.trace.styles import HIP_CBSTR, HIP_PROF_STR, PLAIN
+
+_HIP_STYLES = {HIP_CBSTR: (CBSTR_STYLE, emit_hip_cbstr), HIP_PROF_STR: (PROF_STR_STYLE, emit_hip_prof_str)}
 
 
 class GeneratedHeader(NamedTuple):
@@ -55,7 +61,10 @@ def generate_header(
     earlier = None if published is None else _earlier_ids(published)
     if style == HIP_PROF_STR:
         options = styles.as_hip_builds(header, options)
-    library = read_library(header, options, roots, macros)
+    source = read_source(header, strict=False, keep_bom=True)  # A pipe can be read only once.
+    copies_pointees = style == HIP_PROF_STR
+    library = read_library(source, options, roots, macros, pointee_fields=copies_pointees, with_macros=True)
+    library = library.in_style(style)
     warnings = list(library.warnings())
     functions = library.api.functions
     if style == HIP_PROF_STR and earlier:
@@ -72,7 +81,7 @@ def generate_header(
     if published and style != PLAIN:
         members = read_arguments(published)
         plan = plan._replace(functions=tuple(_with_published_names(each, members) for each in functions))
-    text = _emit(plan, style, library, options, macro)
+    text = _write(plan, style, source, library, options, macro, warnings)
     return GeneratedHeader(text, {name: numbering.ids[name] for name in names}, tuple(warnings))
 
 
@@ -99,15 +108,27 @@ def _with_published_names(function: Function, members: dict[str, tuple[Param, ..
     return function._replace(parameters=tuple(parameters))
 
 
-def _emit(plan: Plan, style: str, library: Library, options: HeaderOptions, macro: str | None) -> str:
-    if style == HIP_CBSTR:
-        return emit_hip_cbstr(plan)
+def _write(
+    plan: Plan,
+    style: str,
+    source: Source,
+    library: Library,
+    options: HeaderOptions,
+    macro: str | None,
+    warnings: list[Diagnostic],
+) -> str:
+    emit: Callable[[Plan], str]
+    if style == PLAIN:
+        header = library.api.headers[0]
+        includes = [_include_spelling(path, options.include) for path in library.api.headers]
+        names = plain_style(styles.plain_stem(header, options), styles.plain_macro(header, options, macro))
+        emit = partial(emit_plain, style=names, includes=includes)
+    else:
+        names, emit = _HIP_STYLES[style]
+    api = Surroundings(source, options, library)
     if style == HIP_PROF_STR:
-        return emit_hip_prof_str(plan._replace(aliases=tuple(unversioned_names(plan.functions))))
-    header = library.api.headers[0]
-    includes = [_include_spelling(path, options.include) for path in library.api.headers]
-    stem = styles.plain_stem(header, options)
-    return emit_plain(plan, stem, styles.plain_macro(header, options, macro), includes)
+        plan = plan._replace(aliases=tuple(filter(api.may_define, unversioned_names(plan.functions))))
+    return emit(with_free_names(with_copying(plan, api), names, api, emit, warnings))
 
 
 def _include_spelling(header: str, folders: Sequence[StrPath]) -> str:

@@ -1,7 +1,7 @@
 """What every style's emitter is given, and the pieces of C that they share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from string import Template
 from typing import NamedTuple
@@ -16,6 +16,11 @@ from kernelwright.trace.strings import length_of
 MAX_PRINTED_ELEMENTS = 8
 MAX_PRINTED_VALUES = 64
 
+# A name in a type that a variable can hide: not a tag, and not one with a scope.
+_TYPE_NAME = r"(?<!struct )(?<!union )(?<!enum )(?<!::)\b([A-Za-z_]\w*)\b(?!::)"
+# Comments, strings, included files and parts are passed over.
+_TEMPLATE_WORD = r"""(?s:/\*.*?\*/)|//.*|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|<[\w./]+>|\$\{?\w+|\b([A-Za-z_]\w*)"""
+
 
 class Plan(NamedTuple):
     functions: tuple[Function, ...]
@@ -23,6 +28,28 @@ class Plan(NamedTuple):
     local_names: dict[str, tuple[str, ...]]  # What a function's definition calls its parameters.
     private_labels: tuple[str, ...]  # Labels in the sources that are not functions of the API.
     aliases: tuple[str, ...] = ()  # Names that the header makes macros for one version of a function.
+    # From `names.py`.
+    labels: Mapping[str, str] = {}  # What each ID's enumerator ends with.
+    members: Mapping[str, str] = {}  # Each function's member of `args` and `result`.
+    own_words: Mapping[str, str] = {}  # What to write in place of some of the style's own words.
+    hidden_macros: tuple[str, ...] = ()  # The API's, which must not apply inside the header.
+    # From `copying.py`, as canonical types.
+    bytewise: frozenset[str] = frozenset()  # They cannot be assigned, but their bytes can be copied.
+    uncopyable: frozenset[str] = frozenset()
+
+
+class Style(NamedTuple):
+    """The names that a style's header uses."""
+
+    name: str
+    template: str
+    prefixes: dict[str, str]  # The parts of the template that its names are made of.
+    id_prefix: str
+    own_pattern: str  # Matches the words that the header itself declares or defines.
+    words: frozenset[str]  # Those that the emitter uses, if the template does not.
+    site_words: frozenset[str]  # Those that the tracing macro puts in the library's functions.
+    implementation: str = ""  # Code that turns on the whole header.
+    value_suffix: str = ""  # Of a member that is named after a parameter.
 
 
 class Value(NamedTuple):
@@ -34,14 +61,29 @@ class Value(NamedTuple):
     doubtful: bool = False  # Whether a string may go on after that.
 
 
-def fill_template(name: str, **parts: str | int | Iterable[str]) -> str:
-    """A template with each `$part` replaced by a word or by lines.
+def fill_template(style: Style, plan: Plan, **parts: str | int | Iterable[str]) -> str:
+    """The style's template with each `$part` replaced by a word or by lines.
 
     Nothing here needs more, and importing Jinja would cost as much as reading the header.
     """
-    text = read_source(package_path("trace", "headers", "templates", name)).text
+    text = _template(style)
+    if plan.own_words:
+        text = re.sub(_TEMPLATE_WORD, lambda found: plan.own_words.get(found[1], found[0]), text)
+    if "bool" in plan.own_words:
+        text = text.replace("#include <stdbool.h>\n", "")
     values = {key: part if isinstance(part, str | int) else "\n".join(part) for key, part in parts.items()}
-    return Template(text).substitute(values, format_version=FORMAT_VERSION)
+    hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in plan.hidden_macros)
+    restore = "".join(f'#pragma pop_macro("{name}")\n' for name in plan.hidden_macros)
+    return Template(text).substitute(values, format_version=FORMAT_VERSION, hide=hide, restore=restore)
+
+
+def template_words(style: Style) -> set[str]:
+    return set(re.findall(_TEMPLATE_WORD, _template(style))) - {""}
+
+
+def _template(style: Style) -> str:
+    text = read_source(package_path("trace", "headers", "templates", style.template)).text
+    return Template(text).safe_substitute(style.prefixes)
 
 
 @lru_cache(maxsize=4096)
@@ -65,52 +107,96 @@ def member(spelling: str, name: str) -> str:
 
 
 def is_stored(parameter: Parameter) -> bool:
-    """A struct that the header leaves incomplete cannot be a member."""
-    return parameter.type.size > 0
+    return can_be_member(parameter.type)
+
+
+def can_be_member(ctype: CType) -> bool:
+    """Not a struct that the header leaves incomplete, nor a type that has no name."""
+    return ctype.size > 0 and "(unnamed" not in ctype.spelling
 
 
 def stored_parameters(function: Function) -> list[Parameter]:
     return list(filter(is_stored, function.parameters))
 
 
-def argument_structs(members: dict[str, list[str]]) -> Iterator[str]:
-    """The inside of the union of arguments, given each function's members."""
-    for name, lines in members.items():
-        if lines:
-            yield from ["    struct {", *(f"      {line}" for line in lines), f"    }} {name};"]
+def argument_structs(plan: Plan, members: dict[str, list[tuple[str, str]]]) -> Iterator[str]:
+    """The inside of the union of arguments, given the types and names of each function's members."""
+    for name, pairs in members.items():
+        if pairs:
+            yield from ["    struct {", *member_lines(pairs, "      "), f"    }} {plan.members[name]};"]
     if not any(members.values()):
         yield "    char none;  /* C has no empty union. */"
 
 
-def plain_members(function: Function) -> list[str]:
-    return [member(stored_type(each.type), each.name) for each in stored_parameters(function)]
+def member_lines(pairs: list[tuple[str, str]], indent: str) -> Iterator[str]:
+    """In C++ a member hides a type of its name from the whole struct, as in `config config`."""
+    names = {name for _, name in pairs}
+    for spelling, name in pairs:
+        line = indent + member(spelling, name)
+        if names.isdisjoint(_names_in(spelling)):
+            yield line
+        else:
+            qualified = re.sub(_TYPE_NAME, lambda found: "::" * (found[1] in names) + found[0], spelling)
+            yield from ["#ifdef __cplusplus", indent + member(qualified, name), "#else", line, "#endif"]
 
 
-def name_cases(id_prefix: str, functions: Iterable[Function]) -> list[str]:
-    return [f"    case {id_prefix}{each.name}: return {string_literal(each.name)};" for each in functions]
+@lru_cache(maxsize=4096)
+def _names_in(spelling: str) -> frozenset[str]:
+    return frozenset(re.findall(_TYPE_NAME, spelling))
+
+
+def plain_members(function: Function) -> list[tuple[str, str]]:
+    return [(stored_type(each.type), each.name) for each in stored_parameters(function)]
+
+
+def id_lines(id_prefix: str, plan: Plan) -> list[str]:
+    return [f"  {id_prefix}{plan.labels[name]} = {number}," for name, number in plan.ids.items()]
+
+
+def name_cases(id_prefix: str, plan: Plan, functions: Iterable[Function]) -> list[str]:
+    return [
+        f"    case {id_prefix}{plan.labels[each.name]}: return {string_literal(each.name)};"
+        for each in functions
+    ]
 
 
 def init_macro(function: Function, plan: Plan, *, copy_strings: bool) -> Iterator[str]:
     """HIP's `INIT_<f>_CB_ARGS_DATA`, which reads the parameters by the names in the definition."""
     names = plan.local_names[function.name]
     locals_by_name = {each.name: local for each, local in zip(function.parameters, names, strict=True)}
+    used = {plan.members[function.name], *names, *locals_by_name}
+    used.update(*(_names_in(each.type.spelling) for each in function.parameters))
     data = "cb_data"
-    while data in names or any(data == each.name for each in function.parameters):
+    while data in used:
         data += "_"
-    yield f"#define INIT_{function.name}_CB_ARGS_DATA({data}) {{ \\"
+    # A parameter may hide a function or a type that the macro needs.
+    memset, strdup, strndup = (
+        "__builtin_" * (name in names) + name for name in ("memset", "strdup", "strndup")
+    )
+    size = "__SIZE_TYPE__" if "size_t" in names else "size_t"
+    yield f"#define INIT_{plan.labels[function.name]}_CB_ARGS_DATA({data}) {{ \\"
     for parameter, local in zip(function.parameters, names, strict=True):
-        target = f"{data}.args.{function.name}.{parameter.name}"
+        target = f"{data}.args.{plan.members[function.name]}.{parameter.name}"
         if not is_stored(parameter):
             continue
         if not local:
-            yield f"  memset((void*)&{target}, 0, sizeof {target}); \\"
+            yield f"  {memset}((void*)&{target}, 0, sizeof {target}); \\"
         elif copy_strings and is_copied(parameter.type):
             length = locals_by_name.get(certain_length(function, parameter))
-            copy = f"strndup({local}, (size_t){length})" if length else f"strdup({local})"
+            copy = f"{strndup}({local}, ({size}){length})" if length else f"{strdup}({local})"
             yield f"  {target} = ({local}) ? {copy} : NULL; \\"
+        elif parameter.type.canonical in plan.bytewise:
+            yield f"  {copy_bytes(target, f'&{local}')} \\"
         else:
-            yield f"  {target} = ({stored_type(parameter.type)}){'&' * parameter.type.reference}{local}; \\"
+            cast = stored_type(parameter.type)
+            cast = cast if _names_in(cast).isdisjoint(names) else f"__typeof__({target})"
+            yield f"  {target} = ({cast}){'&' * parameter.type.reference}{local}; \\"
     yield "};"
+
+
+def copy_bytes(target: str, address: str) -> str:
+    """The way through an integer keeps `-Wcast-qual` quiet."""
+    return f"__builtin_memcpy((void*)(__UINTPTR_TYPE__)&{target}, (const void*){address}, sizeof {target});"
 
 
 def certain_length(function: Function, parameter: Parameter) -> str:
@@ -144,7 +230,7 @@ def _pieces(ctype: CType, code: str) -> Iterator[str | Value]:
         yield "{"
         for index, field in enumerate(named):
             yield f"{', ' if index else ''}{field.name}="
-            yield from _pieces(field.type, f"{code}.{field.name}")
+            yield from _pieces(field.type, f"{'&' * field.type.reference}{code}.{field.name}")
         yield "}" if len(named) == len(ctype.fields) else ", ...}" if named else "...}"
     elif ctype.kind is Kind.ARRAY and ctype.pointee and 0 < ctype.length <= MAX_PRINTED_ELEMENTS:
         for index in range(ctype.length):
