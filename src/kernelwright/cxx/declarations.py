@@ -16,6 +16,7 @@ _PLAIN = re.compile(
     rf"({LETTER}++)\(([\t\n !#-&*-~]*+)\)\s*+\Z"  # ASCII other than quotes and parentheses.
 )
 _PLAIN_PARAM = re.compile(r"([\w:<>*&\s]*[\s*&])([A-Z]?[a-z_]\w*)")
+_BRACKETED_NAME = re.compile(r"\(\s*(\w+)\s*\)\s*(?=\()")
 _REVERSED_NAME = re.compile(r"\s*(\w+(?:\s*::\s*\w+)*)")
 
 _NOT_FUNCTIONS = frozenset([
@@ -52,21 +53,26 @@ def read_function_head(text: str) -> FunctionHead | None:
         return tuple.__new__(FunctionHead, (plain[1], plain[2], 0, plain.start(1), plain.end(2) + 1))
     start = position = 0
     found = None
+    outside = ""  # What no parentheses enclose. Inside them, an angle may be a comparison.
     while (opening := text.find("(", position)) >= 0:
         if template := _TEMPLATE.search(text, position, opening):
             if not template[1]:
                 return None
-            start, position, found = template.start(), split_list(text, template.end())[1] + 1, None
+            start, position = template.start(), split_list(text, template.end())[1] + 1
+            found, outside = None, ""
             continue
         arguments = macro_arguments(text, opening)
         if arguments is None or "=" in text[position:opening].rpartition(">")[2]:
             break
-        position = arguments[1]
+        outside += text[position:opening]
         name, name_start = _name_before(text, opening)
+        if name == "void" and (bracketed := _BRACKETED_NAME.match(text, opening)):
+            name, name_start, opening = bracketed[1], bracketed.start(1), bracketed.end()
+            if (arguments := macro_arguments(text, opening)) is None:
+                break
+        position = arguments[1]
         # Inside template arguments, or an attribute such as `[[deprecated("why")]]`.
-        is_nested = any(
-            text.count(a, start, opening) > text.count(b, start, opening) for a, b in ("<>", "[]")
-        )
+        is_nested = outside.count("<") > outside.count(">") or outside.count("[") > outside.count("]")
         if name and not is_nested and not _is_decoration(name) and text[start:name_start].strip():
             found = FunctionHead(name, text[opening + 1 : position - 1], start, name_start, position)
             # A name in capitals may be an attribute's macro, before the real name.
