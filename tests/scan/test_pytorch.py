@@ -101,6 +101,26 @@ def test_register_operators(scan):
     ]
 
 
+def test_register_operators_with_the_schema_among_the_options(scan):
+    options = 'c10::RegisterOperators::options().kernel<K>(DispatchKey::CPU).schema("lib::a(int n) -> ()")'
+    inventory = scan(f"auto registry = c10::RegisterOperators().op({options});")
+    assert bindings(inventory) == [("lib::a", "CPU", "K")]
+    assert inventory.kernels[0].facts["schema"] == "lib::a(int n) -> ()"
+
+
+def test_the_class_register_operators_registers_nothing(scan):
+    inventory = scan("""struct RegisterOperators {
+      RegisterOperators(const RegisterOperators&) = delete;
+      RegisterOperators(RegisterOperators&&) = default;
+      explicit RegisterOperators(const std::string& schema, F&& function) {}
+      explicit RegisterOperators(std::vector<Operator> operators) {}
+    };
+    auto computed = RegisterOperators(prefix + name, &f);""")
+    assert [(fault.code, fault.span.line) for fault in inventory.diagnostics] == [
+        ("unreadable-registration", 7)
+    ]
+
+
 def test_the_bound_function_is_looked_up_from_the_block(scan, write):
     write(
         "api.h",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from kernelwright.scan.frameworks.chains import last_name
 from kernelwright.scan.model import Kernel, Param, Signature
 
 if TYPE_CHECKING:
@@ -18,21 +19,28 @@ def with_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Kernel]
     if not tree.wants_signatures:
         yield from kernels
         return
-    tree.prepare({kernel.file: ("",) for kernel in kernels if "cxx_namespace" in kernel.facts})
+    names = [k.function.partition("<")[0] if "cxx_namespace" in k.facts else "" for k in kernels]
+    # A source file may hold costly macros that declare other things, so only these names are sought there.
+    wanted: dict[str, set[str]] = {}
+    for kernel, name in zip(kernels, names, strict=True):
+        if name:
+            wanted.setdefault(kernel.file, set()).add(last_name(name))
+    tree.prepare({file: sorted(wanted[file]) for file in wanted})
     indexes: dict[str, dict[str, list[Signature]]] = {}
 
     def declared(file: str, name: str) -> list[Signature]:
         if file not in indexes:
             indexes[file] = {}
             for signature in tree.declarations(file):
-                indexes[file].setdefault(signature.name.rpartition("::")[2], []).append(signature)
-        return indexes[file].get(name.rpartition("::")[2], [])
+                indexes[file].setdefault(last_name(signature.name), []).append(signature)
+        return indexes[file].get(last_name(name), [])
 
-    for kernel in kernels:
-        name, found = kernel.function.partition("<")[0], []
-        if name and "cxx_namespace" in kernel.facts:
-            visible = (declared(file, name) for file in chain([kernel.file], tree.included_by(kernel.file)))
-            found = _meant(name, kernel.facts["cxx_namespace"], visible)
+    for kernel, name in zip(kernels, names, strict=True):
+        found = []
+        if name:
+            own = tree.declarations(kernel.file, last_name(name))
+            included = (declared(file, name) for file in tree.included_by(kernel.file))
+            found = _meant(name, kernel.facts["cxx_namespace"], chain([own], included))
         if found and not _is_overloaded(found):
             yield from by_build(kernel, sorted(found, key=lambda signature: not signature.is_definition))
         else:

@@ -94,12 +94,15 @@ class PyTorch(Dialect):
 
     def _read_old_form(self, call: "Call") -> Iterator[Finding]:
         library = _Library(call.name, "", CATCH_ALL, call.namespace)
+        if call.arguments and re.search(r"[\w>]\s*(?:&+\s*\w*|\s\w+)\Z", call.arguments[0]):
+            return  # A parameter: the class declares its constructor.
         for statement in call.chain():
             if call.arguments:
                 yield from self._read_step(statement, library, Step("def", [], call.arguments))
             for step in steps(statement.text):
                 if step.name == "op":
-                    yield from self._read_step(statement, library, step._replace(name="def"))
+                    arguments = [*_schema_in_options(step.arguments), *step.arguments]
+                    yield from self._read_step(statement, library, Step("def", [], arguments))
 
     def _read_chain(self, statement: "Statement", library: _Library, start: int) -> Iterator[Finding]:
         for step in steps(statement.text, start):
@@ -180,6 +183,12 @@ def _bindings(arguments: list[str]) -> list[_Binding]:
     if any(step.name in ("options", "Options") for step in steps(arguments[0])):
         return list(_old_form_kernels(arguments[0]))
     return [_binding(arguments[-1], _dispatch_key(arguments[0]) if len(arguments) > 1 else "")]
+
+
+def _schema_in_options(arguments: list[str]) -> list[str]:
+    """The old form may have options alone, as in `op(options().schema("...").kernel<f>(...))`."""
+    chain = list(steps(arguments[0])) if len(arguments) == 1 else []
+    return [each for step in chain[1:] if step.name == "schema" for each in step.arguments][:1]
 
 
 def _old_form_kernels(options: str) -> Iterator[_Binding]:
