@@ -84,6 +84,18 @@ def test_a_damaged_or_unwritable_cache_is_a_miss(work, write, monkeypatch):
     assert cache.load("area", "key") is None
 
 
+def test_a_new_cache_entry_evicts_only_old_entries(work, write, monkeypatch):
+    monkeypatch.setenv("KERNELWRIGHT_CACHE_DIR", "cache")
+    cache.store("area", "old", b"payload")
+    notes = write("cache/area/notes.txt", "")
+    for path in notes.parent.iterdir():
+        os.utime(path, (0, 0))
+    cache.store("area", "recent", b"payload")
+    cache.store("area", "new", b"payload")
+    assert [cache.load("area", key) for key in ("old", "recent", "new")] == [None, b"payload", b"payload"]
+    assert notes.exists()
+
+
 def test_files_are_listed_in_order_without_hidden_ones_or_pipes(write):
     for name in ("t/b.yaml", "t/a/c.yaml", "t/a.yaml", "t/.git/d.yaml", "t/.#a.yaml", "t/e.txt"):
         write(name, "")

@@ -1,7 +1,9 @@
 """A cache of bytes on disk. One that is missing, damaged or read-only only costs time."""
 
 import os
+import re
 import sys
+import time
 from binascii import crc32
 
 from kernelwright import __version__
@@ -9,6 +11,7 @@ from kernelwright.core.diagnostics import UsageError
 from kernelwright.core.outputs import write_file
 
 _CHECKSUM_BYTES = 4
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 def cache_folder() -> str | None:
@@ -38,9 +41,22 @@ def store(area: str, key: str, data: bytes) -> None:
     head = _head(key)
     if path := _path(area, key):
         try:
+            if not os.path.exists(path):
+                _evict(os.path.dirname(path))
             write_file(path, [head, _checksum(data), data])
         except UsageError:
             pass
+
+
+def _evict(folder: str) -> None:
+    """Builds in ever new folders would otherwise fill the disk."""
+    try:
+        for name in os.listdir(folder):
+            path = os.path.join(folder, name)
+            if re.fullmatch("[0-9a-f]{8}", name) and os.stat(path).st_mtime < time.time() - _KEPT_SECONDS:
+                os.unlink(path)
+    except OSError:
+        pass  # There is no folder yet, or another run is at the same job.
 
 
 def _head(key: str) -> bytes:
