@@ -1,5 +1,6 @@
 """Odd files and folders, several processes, and the cache."""
 
+import errno
 import os
 import random
 import shutil
@@ -57,6 +58,11 @@ def test_files_that_cannot_be_read_are_reported(write, work, monkeypatch):
                 ("error", "not-utf8", "wide.cc"),
             ],
         )
+
+
+def test_a_comment_that_swallows_the_last_kernels_is_reported(write):
+    write("k.cc", "#include <a.h>\n" + registration("a") + "/* to do\n" + registration("b"))
+    assert summary(read_inventory(".")) == (["a"], [("error", "syntax-error", "k.cc")])
 
 
 def test_build_and_hidden_folders_are_left_out(write):
@@ -135,6 +141,46 @@ def test_a_damaged_cache_is_a_miss(write, work, monkeypatch):
     assert read_inventory("tree") == first
 
 
+def test_an_edit_stores_only_what_changed_and_only_for_its_own_whole(write, work, monkeypatch):
+    monkeypatch.setenv("KERNELWRIGHT_CACHE_DIR", str(work / "cache"))
+    for number in range(20):
+        write(f"tree/k{number:02}.cc", registration("old"))
+    settled_scan("tree")
+    (whole,) = (work / "cache/scan").iterdir()
+    before = whole.read_bytes()
+    write("tree/k00.cc", registration("new"))
+    assert settled_scan("tree").kernels[0].name == "new"
+    assert whole.read_bytes() == before
+    whole.unlink()  # The next scan writes another, and leaves the changes beside it.
+    write("tree/k00.cc", registration("newest"))
+    assert [settled_scan("tree").kernels[0].name for _ in range(2)] == ["newest", "newest"]
+
+
+def test_a_header_that_failed_to_be_read_once_is_read_again(write, monkeypatch):
+    write("t.h", "#define T float")
+    write("k.cc", '#include "t.h"\n' + registration("a", "T"))
+    open_file = os.open
+
+    def failing(path, *arguments):
+        if path.endswith("t.h"):
+            raise OSError(errno.EIO, "Input/output error")
+        return open_file(path, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", failing)
+        assert ("error", "unreadable-file", "t.h") in summary(settled_scan("."))[1]
+    inventory = settled_scan(".")
+    assert (inventory.kernels[0].dtypes, inventory.diagnostics) == (("float32",), ())
+
+
+def test_without_signatures_no_declaration_is_sought(write):
+    write("k.cc", registration("a") + "PD_REGISTER_KERNEL(b, CPU, L, Absent, int) {}")
+    quick, full = settled_scan(".", signatures=False), settled_scan(".")
+    assert (summary(quick)[1], summary(full)[1]) == ([], [("warning", "no-declaration", "k.cc")])
+    assert quick.kernels == tuple(kernel._replace(signature=None) for kernel in full.kernels)
+    assert full.kernels[0].params
+
+
 _HEADERS = [
     *(f"#define T {dtype}" for dtype in ("float", "int")),
     *(f"#if {test}\n#define T float\n#endif" for test in "AB"),
@@ -168,17 +214,19 @@ _FILES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_no_sequence_of_edits_makes_the_cache_stale(write, work, monkeypatch, seed):
+@pytest.mark.parametrize(("seed", "bystanders"), [(0, 0), (1, 0), (2, 60), (3, 60)])
+def test_no_sequence_of_edits_makes_the_cache_stale(write, work, monkeypatch, seed, bystanders):
     monkeypatch.setattr("kernelwright.core.stamps._FINE_CLOCK_TICK", -(10**9))
     rng = random.Random(seed)
     (work / "top/src/sub").mkdir(parents=True)
-    options = {"include": ["top/src/sub"] * (seed % 2)}
+    for number in range(bystanders):  # With these, most scans store only what has changed.
+        write(f"top/src/other{number}.cc", "")
     for step in range(300):
-        name = rng.choice(_FILES)
-        if rng.random() < 0.1:
-            (work / "top" / name).unlink(missing_ok=True)
-        else:
-            path = write(f"top/{name}", rng.choice(_SOURCES if name.endswith(".cc") else _HEADERS))
-            os.utime(path, (step, step))  # Stands in for a clock that has moved on.
+        for name in rng.sample(_FILES, rng.choice([0, 1, 1, 1, 2])):
+            if rng.random() < 0.1:
+                (work / "top" / name).unlink(missing_ok=True)
+            else:
+                path = write(f"top/{name}", rng.choice(_SOURCES if name.endswith(".cc") else _HEADERS))
+                os.utime(path, (step, step))  # Stands in for a clock that has moved on.
+        options = {"include": ["top/src/sub"] * (seed % 2), "signatures": rng.random() < 0.7}
         assert read_inventory("top/src", **options) == read_inventory("top/src", cache=False, **options), step
