@@ -108,6 +108,20 @@ def test_register_operators_with_the_schema_among_the_options(scan):
     assert inventory.kernels[0].facts["schema"] == "lib::a(int n) -> ()"
 
 
+@pytest.mark.parametrize(
+    ("before", "codes"),
+    [
+        ('#include "absent.h"', ["unknown-macro"]),
+        ("#define TORCH_LIBRARY_EXPAND(name, m) TORCH_LIBRARY(name, m)", []),
+        ("#define TORCH_LIBRARY_EXPAND(name, m) void name(Module m)", []),
+    ],
+)
+def test_an_undefined_macro_that_is_named_like_a_block_is_reported(scan, before, codes):
+    block = 'TORCH_LIBRARY_EXPAND(lib, m) { m.def("f() -> ()"); }'
+    inventory = scan(f"{before}\n{block}\n#if 0\nTORCH_LIBRARY_OTHER(a)\n#endif")
+    assert [fault.code for fault in inventory.diagnostics] == codes
+
+
 def test_the_class_register_operators_registers_nothing(scan):
     inventory = scan("""struct RegisterOperators {
       RegisterOperators(const RegisterOperators&) = delete;

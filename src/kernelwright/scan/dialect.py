@@ -45,6 +45,9 @@ class Dialect:
     keywords: frozenset[str] = frozenset()
     # Further names that are never expanded, even in the framework's own tree, such as `TORCH_FN`.
     reserved: frozenset[str] = frozenset()
+    # How other macros that may register start, such as `TORCH_LIBRARY_`. A call of one that the tree does
+    # not define is reported.
+    stems: tuple[str, ...] = ()
     # `#define` lines for what the framework's headers define, used where the tree does not.
     defaults: str = ""
     # Whatever else decides the results, such as the text of a user's file. Part of the cache's key.

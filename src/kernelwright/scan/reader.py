@@ -1,6 +1,5 @@
 """Reading one file: finding the names that may lead to a kernel, and handing their uses to dialects."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -22,12 +21,9 @@ from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.model import Kernel
 from kernelwright.scan.profiles import Profile
 from kernelwright.scan.sources import Sources
+from kernelwright.scan.suspects import Suspects
 
 MAX_FAULTS_PER_FILE = 50
-
-# The tail of a macro's name, from its first underscore before a capital. A pattern that starts with
-# one fixed character crosses text ten times as fast as one for whole names would.
-_TAIL = re.compile(r"_[A-Z_#][0-9A-Z_a-z]*+")
 
 
 class Reader:
@@ -51,15 +47,8 @@ class Reader:
         self.to_calls, self.to_keywords = memory.leads
         # Many names are sought in the same few headers.
         self.functions = lru_cache(maxsize=32)(self._functions)
-        self._by_tail: dict[str, list[str]] = {"_#": []}  # As in `REGISTER_##kind`.
-        self._tailless: list[str] = []
-        for name in self.to_calls | self.to_keywords:
-            if tail := _TAIL.search(name):
-                self._by_tail.setdefault(tail[0], []).append(name)
-                for underscore in re.finditer("_", tail[0][2:]):  # A macro may paste on the rest.
-                    self._by_tail.setdefault(tail[0][: underscore.end() + 2], [])
-            else:
-                self._tailless.append(name)
+        stems = [stem for dialect in dialects for stem in dialect.stems]
+        self.suspects = Suspects(self.to_calls | self.to_keywords, stems)
 
     @cached_property
     def uses(self) -> MacroUses:
@@ -67,14 +56,6 @@ class Reader:
             (m.name, f"({','.join(m.params or ())}){m.body}") for m in self.environment.outside.values()
         ]
         return MacroUses(chain(outside, *self.environment.headers.lines.values()))
-
-    def suspects(self, text: str) -> list[str] | None:
-        """The names in `text` that may lead to a kernel, or `None` if it can hold none."""
-        tails = self._by_tail.keys() & _TAIL.findall(text)
-        names = [name for name in self._tailless if name in text]
-        if not tails and not names:
-            return None
-        return names + [name for tail in tails for name in self._by_tail[tail]]
 
     def local_leads(self, outline: Outline) -> list[set[str]]:
         """What a file's own macros add to `to_calls` and to `to_keywords`."""
@@ -92,7 +73,7 @@ class Reader:
 
     def findings(self, path: str) -> tuple[list[Finding], bool]:
         """What a file registers, and whether that depends on what it includes. Raises `InputError`."""
-        suspects = self.suspects(self.sources.text(path))
+        suspects = self.suspects.find(self.sources.text(path))
         if suspects is None:
             return [], False
         source = self.preprocessor(path)
@@ -126,6 +107,9 @@ class _FileReader:
             self._read_calls(calls)
         if keywords := [use for use in uses if use[1] in to_keywords]:
             self._read_functions(keywords)
+        for offset, name in uses:
+            if name not in to_calls and name not in to_keywords and name not in reader.environment.names:
+                self._attempt(offset, self._unseen_macro, offset, name)
         if own:
             self._read_included_lists(own)
         if uses and (mark := outline.template_mark(in_names=bool(keywords or self.faults))) is not None:
@@ -196,7 +180,8 @@ class _FileReader:
         return text[code : code + 1]
 
     def _unseen_macro(self, offset: int, name: str) -> Iterator[Diagnostic]:
-        if self._following(offset, name) == "(" and not self.source.can_see(name):
+        is_compiled = self.source.condition_at(offset) is not NEVER
+        if is_compiled and self._following(offset, name) == "(" and not self.source.can_see(name):
             message = (
                 f"`{name}` may register kernels, but no header that this file is known to include defines it"
             )

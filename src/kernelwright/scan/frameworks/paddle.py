@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class Paddle(Dialect):
     name = "paddle"
     calls = frozenset(paddle.MACROS)
+    stems = ("PD_REGISTER_KERNEL_", "PD_REGISTER_PLUGIN_KERNEL_")
     defaults = paddle.DEFAULTS
 
     def read_call(self, call: "Call") -> Iterable[Finding]:

@@ -50,6 +50,7 @@ class _Binding(NamedTuple):
 class PyTorch(Dialect):
     name = "pytorch"
     calls = frozenset([*_BLOCKS, "RegisterOperators"])
+    stems = ("TORCH_LIBRARY_", "STABLE_TORCH_LIBRARY_")
     reserved = frozenset(["TORCH_SELECTIVE_SCHEMA", "TORCH_SELECTIVE_NAME", "TORCH_FN", "TORCH_BOX"])
 
     def read_call(self, call: "Call") -> Iterable[Finding]:

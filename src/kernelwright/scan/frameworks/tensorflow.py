@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 class TensorFlow(Dialect):
     name = "tensorflow"
     calls = frozenset(["REGISTER_KERNEL_BUILDER", "REGISTER_SYSTEM_KERNEL_BUILDER", "REGISTER_OP"])
+    stems = ("REGISTER_KERNEL_BUILDER_",)
     defaults = "\n".join(
         f"#define TF_CALL_{name}(m) " + " ".join(f"m({each})" for each in types.split())
         for name, types in TYPE_CALLS.items()
