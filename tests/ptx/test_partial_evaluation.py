@@ -222,6 +222,7 @@ class TestCalls:
 def test_floating_point_is_neither_folded_nor_shared_where_ptxas_may_fuse_it():
     body = """
         ld.global.f32 %f1, [%x]; mul.f32 %f2, %f1, %f1; mul.f32 %f3, %f1, %f1; add.f32 %f4, %f2, 0f00000000;
+        sub.f32 %f3, %f3, %f1;
         mul.rn.f32 %f5, %f1, %f1; mul.rn.f32 %f6, %f1, %f1; st.global.v4.f32 [%z], {%f3, %f4, %f5, %f6};
     """
     text = checked(body, launch(dtype="float32")).text
@@ -257,9 +258,10 @@ def test_an_entry_that_cannot_be_rebuilt_keeps_its_body(body, reason):
     assert [warning.code for warning in guarded.warnings] == ["not-optimized"]
     assert reason in guarded.warnings[0].message
     assert baked.params == (0, 1, 2)
-    assert baked.definition.partition("{")[2] == (
-        guarded.definition.partition("{")[2].replace("ld.param.u32 %n, [n];", "mov.b32 \t%n, 256;")
-    )
+    declared, _, rest = baked.definition.partition("{")[2].partition(";")
+    assert declared.split() == [".const", ".align", "4", ".b8", "$k_3[4]", "=", "{0,", "1,", "0,", "0}"]
+    assert rest == guarded.definition.partition("{")[2].replace("param.u32 %n, [n]", "const.u32 \t%n, [$k_3]")
+    ptx.verify(module, ptx.parse_module(baked.text), launch(), params=baked.params)
 
 
 def test_an_operand_of_an_odd_form_keeps_its_registers():

@@ -111,3 +111,10 @@ def test_other_entries_are_left_out():
 def test_an_empty_array_does_not_hide_an_overlap():
     module = kernel("ld.global.u32 %r0, [%y]; st.global.u32 [%z], %r0;")
     assert ".nc" not in ptx.Kernel(module).variant(2, 32, [array(MB, (0,)), A, array(MB + 16), 7]).ptx
+
+
+def test_a_variable_that_the_variants_do_not_share_is_named():
+    before = ".const .u32 weight; .const .u32 unused; .global .u32 table = 7;"
+    body = "ld.const.u32 %r0, [weight]; ld.global.u32 %r1, [table]; st.global.v2.u32 [%z], {%r0, %r1};"
+    (found,) = ptx.Kernel(kernel(body, before=before)).variant(2, 32, [A, B, OUT, 7]).warnings
+    assert (found.code, "`weight`" in found.message) == ("unshared-variable", True)

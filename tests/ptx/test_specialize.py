@@ -12,7 +12,6 @@ from support.ptx_passes import DATA, INTERLEAVED, LOADS, STORES, checked, each, 
 from kernelwright import ptx
 from kernelwright.core.diagnostics import InputError
 from kernelwright.ptx.specializer import proof
-from kernelwright.ptx.specializer.budget import launch_step
 from kernelwright.ptx.toolchain import Resources, assemble
 
 SCALED = each("ld.global.u32 %r{k}, [%x+{at}]; mul.lo.s32 %r{k}, %r{k}, %n; st.global.u32 [%z+{at}], %r{k};")
@@ -85,49 +84,6 @@ class TestGuard:
         once = ptx.parse_module(ptx.specialize(self.module, launch(3)).text)
         twice = ptx.specialize(once, launch(5))
         assert [requests(self.module, twice, launch(n)) for n in (3, 5, 7)] == [2, 2, 8]
-
-
-class TestRegisters:
-    SUM_TWICE = "".join(
-        f"ld.global.u32 %r1, [%x+{1024 * k}]; xor.b32 %r0, %r0, %r1;" for k in [*range(60), *range(60)]
-    )
-
-    def body(self, **options):
-        return kernel("mov.u32 %r0, 0;" + self.SUM_TWICE + "st.global.u32 [%z], %r0;", **options)
-
-    @pytest.mark.parametrize("directives", [".maxnreg 32", ".maxntid 256\n.minnctapersm 8"])
-    def test_a_pass_that_would_spill_is_left_out(self, directives):
-        done = checked(self.body(directives=directives), launch(size=16384))
-        assert "may have 32" in done.reasons("reuse", False)
-        assert done.requests == 121
-
-    def test_with_registers_to_spare_it_is_not(self):
-        assert checked(self.body(), launch(size=16384)).requests == 61
-        assert checked(self.body(), launch(size=16384), max_registers=40).requests == 121
-
-    def test_a_guarded_kernel_still_fits_the_largest_block(self, need):
-        need("ptxas")
-        text = checked(self.body(), launch(size=16384), bake=False).result.text
-        assert assemble(ptx.parse_module(text), disassemble=False)["k"].registers <= 64
-
-    @pytest.mark.parametrize("sums", [44, 48, 56])
-    def test_so_does_one_with_many_sums_fit_the_largest_that_it_did(self, sums, need):
-        need("ptxas")
-        step = "".join(
-            f"ld.global.f32 %f199, [%x+{1024 * k}]; fma.rn.f32 %f{k}, %f{k}, %f198, %f199;"
-            for k in range(sums)
-        )
-        module = kernel(
-            each("mov.f32 %f{k}, 0f00000000;", sums)
-            + f'LOOP: .pragma "nounroll"; ld.global.f32 %f198, [%y]; {step}'
-            + "add.s64 %x, %x, 4; add.s64 %y, %y, 4;"
-            + "sub.s32 %n, %n, 1; setp.gt.s32 %p1, %n, 0; @%p1 bra LOOP;"
-            + "mad.wide.s32 %z, %i, 256, %out;"
-            + each("st.global.f32 [%z+{at}], %f{k};", sums)
-        )
-        guarded = ptx.parse_module(ptx.specialize(module, launch(3, size=32768)).text)
-        before, after = (assemble(judged, disassemble=False)["k"].registers for judged in (module, guarded))
-        assert after <= launch_step(before)
 
 
 class TestVerify:
@@ -316,3 +272,90 @@ def test_line_information_and_debug_sections_survive(need):
     result = ptx.specialize(ptx.parse_module(text), launch(), bake=True)
     assert ".loc 1 7 0" in result.definition
     assert assemble(ptx.parse_module(result.text), disassemble=False)
+
+
+class TestFloatParameter:
+    def bits(self, cli, write, declared, setting):
+        body = "ld.global.f32 %f1, [%x]; mul.rn.f32 %f1, %f1, %n; st.global.f32 [%z], %f1;"
+        text = (
+            kernel(body)
+            .source.text.replace(".u32 n)", f".{declared} n)")
+            .replace("u32 %n, [n]", "b32 %n, [n]")
+        )
+        result = cli("ptx", "specialize", write("k.ptx", text), "--set", setting, "--bake")
+        return result.err if result.status else result.out.partition("n is ")[2].partition(".")[0]
+
+    @pytest.mark.parametrize(
+        ("declared", "setting"),
+        [
+            ("f32", "n=2"),
+            ("b32", "n=2.0"),
+            ("b32", "n:f32=2"),
+            ("b32", "n=0x40000000"),
+            ("f32", "n:b32=0x40000000"),
+        ],
+    )
+    def test_is_read_as_it_was_meant(self, cli, write, declared, setting):
+        assert self.bits(cli, write, declared, setting) == "0x40000000"
+
+    @pytest.mark.parametrize(("declared", "setting"), [("b32", "n=2"), ("f32", "n=0x40000000")])
+    def test_is_refused_where_that_is_unclear(self, cli, write, declared, setting):
+        assert "`n:f32` for the number, or `n:b32` for its bits" in self.bits(cli, write, declared, setting)
+
+
+def test_a_prototype_loses_the_parameters_that_its_entry_does(need):
+    need("ptxas")
+    prototype = ".visible .entry k(.param .u64 a, .param .u64 b, .param .u64 out, .param .u32 n);"
+    result = ptx.specialize(kernel(SCALED, before=prototype), launch(3), bake=True)
+    assert assemble(ptx.parse_module(result.text), disassemble=False)
+
+
+def test_a_grid_of_clusters_has_more_blocks_than_it_says():
+    directives = ".blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1"
+    module = kernel(
+        "mov.u32 %r1, %nctaid.x; st.global.u32 [%z], %r1;",
+        directives=directives,
+        version="9.0",
+        target="sm_90",
+    )
+    baked = checked(module, launch(grid=3))
+    outcome = ptx.run(ptx.parse_module(baked.result.text), launch(grid=3), params=baked.result.params)
+    assert (outcome.threads, outcome.buffers["out"][4 * 191]) == (192, 6)
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "after"),
+    [
+        (
+            ".shared .u32 s; .func f() { st.shared.u32 [s], 2; ret; }",
+            ".shared .u32 s; st.shared.u32 [s], %n; call.uni f, (); ld.shared.u32 %i, [s];",
+            "",
+        ),
+        (".func f();", "call.uni f, ();", ".global .u32 g; .func f() { st.global.u32 [g], 7; ret; }"),
+    ],
+    ids=["hidden", "declared later"],
+)
+def test_a_callee_is_not_inlined_where_its_names_mean_something_else(before, body, after):
+    module = ptx.parse_module(kernel(body + "st.global.u32 [%z], %i;", before=before).source.text + after)
+    assert "call" in checked(module).text
+
+
+def test_elements_that_fill_a_vector_are_not_dealt_anew():
+    words = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}"
+    copy = "ld.global.v8.b32 WORDS, [%x+AT]; st.global.v8.b32 [%z+AT], WORDS;".replace("WORDS", words)
+    body = "mad.wide.u32 %x, %r199, 32, %a; mad.wide.u32 %z, %r199, 32, %out;"
+    module = kernel(
+        body + copy.replace("AT", "0") + copy.replace("AT", "1024"), version="8.8", target="sm_100"
+    )
+    assert "no vector" in checked(module, launch(grid=1)).reasons("relayout", False)
+
+
+def test_slots_that_an_atomic_deals_out_verify_though_the_last_block_has_its_own_body():
+    loads = each(
+        "mov.u32 %r{k}, 0; mad.lo.s32 %r9, %i, 4, {k}; setp.lt.s32 %p1, %r9, %n;"
+        "@%p1 ld.global.u32 %r{k}, [%x+{at}];"
+    )
+    keep = "atom.global.add.u32 %r8, [%b], 1; mad.wide.u32 %z, %r8, 4, %out; st.global.u32 [%z], %r{k};"
+    described = launch(255)
+    described["buffers"]["b"]["range"] = [0, 1]
+    assert checked(loads + each(keep), described).reasons("edge", True)

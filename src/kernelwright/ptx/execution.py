@@ -14,7 +14,8 @@ from kernelwright.ptx.interpreter.data import initial_contents, storage_dtype
 from kernelwright.ptx.interpreter.machine import Machine
 from kernelwright.ptx.interpreter.scheduler import Scheduler
 from kernelwright.ptx.interpreter.values import Array
-from kernelwright.ptx.launch import Launch, check_launch
+from kernelwright.ptx.interpreter.wave import Wave
+from kernelwright.ptx.launch import Launch, check_launch, grid_in_blocks
 from kernelwright.ptx.launch_file import as_launch
 from kernelwright.ptx.specializer.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from kernelwright.ptx.syntax import Module, read_module
@@ -88,6 +89,7 @@ def execute(
     contents: Mapping[str, Array],
     max_steps: int,
     watched: tuple[str, int] | None = None,
+    block_by_block: bool = False,
 ) -> Scheduler:
     """Run to the end. Each instruction that stores to the `watched` byte of a buffer leaves a warning."""
     entry = module.entry(launch.entry)
@@ -95,10 +97,13 @@ def execute(
     if module.address_size != 64:
         message = "the interpreter runs only modules with `.address_size 64`"
         raise InputError(error("unsupported-instruction", message, module.source.span(module.items[0].start)))
-    if prod(launch.grid) * prod(launch.block) > MAX_THREADS:
+    grid = grid_in_blocks(entry, launch.grid)
+    if prod(grid) * prod(launch.block) > MAX_THREADS:
         message = f"the interpreter runs at most {MAX_THREADS:,} threads"
         raise InputError(error("limit-exceeded", message, launch.span("grid")))
-    machine = Machine(module, launch._replace(entry=entry.name))
+    machine = Machine(
+        module, launch._replace(entry=entry.name), Wave(launch._replace(grid=grid), block_by_block)
+    )
     machine.set_buffers(contents)
     if watched:
         machine.buffers[watched[0]].watch = watched[1], machine.remarks
@@ -115,5 +120,5 @@ def outcome_of(finished: Scheduler) -> Outcome:
         buffer = launch.buffers[name]
         buffers[name] = machine.memory.contents(region).view(storage_dtype(buffer)).reshape(buffer.shape)
         written[name] = int(np.count_nonzero(region.marks.get("written", ())))
-    threads, warnings = prod(launch.grid) * prod(launch.block), tuple(finished.warnings.values())
+    threads, warnings = prod(machine.wave.launch.grid) * prod(launch.block), tuple(finished.warnings.values())
     return Outcome(launch, buffers, written, threads, finished.executed, machine.memory.requests, warnings)

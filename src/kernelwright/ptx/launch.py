@@ -168,6 +168,14 @@ def sizes_fault(name: str, sizes: Sizes) -> str | None:
     return None
 
 
+def grid_in_blocks(entry: Function, grid: Sizes) -> Sizes:
+    """With `.blocksareclusters`, a launch counts clusters."""
+    cluster = entry.sizes("reqnctapercluster")
+    if not cluster or not any(directive.name == "blocksareclusters" for directive in entry.directives):
+        return grid
+    return grid[0] * cluster[0], grid[1] * cluster[1], grid[2] * cluster[2]
+
+
 def check_launch(launch: Launch, entry: Function) -> None:
     """Raise InputError unless the arguments fit the parameters, and the block fits the entry."""
     place = entry.source.span(entry.item.start)

@@ -65,9 +65,10 @@ def assemble(
     resources = {}
     for part in report.split("Compiling entry function '")[1:]:
         name = part.partition("'")[0]
-        registers, spills = re.search(r"Used (\d+) reg", part), re.search(r"(\d+) bytes spill stores", part)
+        # What the entry's callees spill follows its own figure.
+        registers, spills = re.search(r"Used (\d+) reg", part), re.findall(r"(\d+) bytes spill stores", part)
         if registers and spills:
-            resources[name] = Resources(int(registers[1]), int(spills[1]), counts.get(name))
+            resources[name] = Resources(int(registers[1]), sum(map(int, spills)), counts.get(name))
     return resources
 
 

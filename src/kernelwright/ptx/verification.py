@@ -1,6 +1,7 @@
 """`ptx verify`: two kernels must leave the same bits in every buffer and global variable."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,8 +67,22 @@ def verify(
             raise
         raise InputError(fault.with_help("for a baked kernel, give its `--manifest` or `--params`")) from None
     comparison = _Comparison(before, after, contents)
-    findings = [*comparison.outcomes[0].warnings, *comparison.findings()]
-    return Verification(*comparison.outcomes, raise_if_errors(findings))
+    try:
+        return comparison.verdict()
+    except InputError as failure:
+        if not any(instruction.opcode == "atom" for instruction in before.entry.instructions):
+            raise
+        difference = failure.diagnostics
+    # Blocks that run together reach an atomic in the order of the text, which a rewrite changes.
+    with suppress(InputError):
+        before, after = (
+            execute(run.machine.module, run.machine.launch, contents, max_steps, block_by_block=True)
+            for run in (before, after)
+        )
+        return _Comparison(before, after, contents).verdict()
+    raise InputError(
+        *[fault.with_note("the order of atomics, which is not defined, may be why") for fault in difference]
+    )
 
 
 class _Comparison:
@@ -76,6 +91,10 @@ class _Comparison:
         self.contents = contents
         self.outcomes = outcome_of(before), outcome_of(after)
         self.place: Span = after.entry.source.span(after.entry.item.start)
+
+    def verdict(self) -> Verification:
+        findings = [*self.outcomes[0].warnings, *self.findings()]
+        return Verification(*self.outcomes, raise_if_errors(findings))
 
     def findings(self) -> Iterator[Diagnostic]:
         for buffer in self.outcomes[0].launch.buffers.values():

@@ -135,8 +135,12 @@ def _output_names(jobs: list[tuple[str, str | None]]) -> list[str]:
 
 
 def _setting(text: str) -> tuple[str, int | float]:
+    from kernelwright.ptx.specializer.promises import Hexadecimal
+
     name, _, value = text.partition("=")
     try:
+        if value.lower().startswith("0x"):
+            return name, Hexadecimal(value, 16)
         # An integer has no negative zero.
         return name, -0.0 if value == "-0" else int(value, 0)
     except ValueError:

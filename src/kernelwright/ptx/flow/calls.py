@@ -26,11 +26,11 @@ def move_parameter(decoder: Decoder, instruction: Instruction, slots: Slots, add
         start = address.offset + lane * bits // 8
         register = _part(decoder, slots, start, bits, is_load)
         if not is_load:
-            step = Step("mov", decoder.offset, (register,), (decoder.source(item, kind),), max(bits, 16))
+            step = Step("pass", decoder.offset, (register,), (decoder.source(item, kind),), max(bits, 16))
         elif isinstance(item, Register):
-            target = decoder.number(item)
+            target = decoder.numbers[item]
             width = decoder.registers.widths[target]
-            action = "extend" if width > bits else "mov"
+            action = "extend" if width > bits else "pass"
             step = Step(action, decoder.offset, (target,), (register,), width, (bits, kind[0] == "s"))
         else:
             continue

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 
+from kernelwright.ptx.flow.liveness import Liveness, Use
 from kernelwright.ptx.flow.program import Loop, Node, Unsupported
 
 MAX_LOOP_NESTING = 16
 
 
-def structure(entry: Node) -> list[Node | Loop]:
+def structure(entry: Node) -> tuple[list[Node | Loop], Liveness[Node, int]]:
     """The reachable nodes as nested loops, in source order where the edges allow it."""
     nodes, latches = _search(entry)
-    _mark_live_registers(nodes)
+    liveness = Liveness({node: _uses(node) for node in nodes}, lambda node: node.successors)
     predecessors: dict[Node, list[Node]] = {node: [] for node in nodes}
     for node in nodes:
+        node.live = tuple(sorted(liveness.at_start[node]))
         for successor in node.successors:
             predecessors[successor].append(node)
     members = {head: _loop_members(head, latches[head], predecessors, entry) for head in latches}
-    return _ordered(entry, set(nodes), members, 0)
+    return _ordered(entry, set(nodes), members, 0), liveness
 
 
 def _search(entry: Node) -> tuple[list[Node], dict[Node, list[Node]]]:
@@ -96,31 +98,8 @@ def _loop(head: Node, loops: dict[Node, set[Node]], depth: int) -> Loop:
     return Loop(head, _ordered(head, loops[head], loops, depth + 1), carried, len(steps) + len(loops[head]))
 
 
-def _mark_live_registers(post_order: list[Node]) -> None:
-    reads: dict[Node, set[int]] = {}
-    writes: dict[Node, set[int]] = {}
-    for node in post_order:
-        read = set() if node.condition is None else {node.condition}
-        written: set[int] = set()
-        for step in reversed(node.steps):
-            if step.guard is None:
-                read.difference_update(step.targets)
-                written.update(step.targets)
-            else:
-                read.update(step.targets, (step.guard,))
-            read.update(step.sources)
-        reads[node], writes[node] = read, written
-    # Literals, and registers that nothing writes, are the same on every path.
-    assigned = {target for node in post_order for step in node.steps for target in step.targets}
-    for read in reads.values():
-        read.intersection_update(assigned)
-    changed = True
-    while changed:
-        changed = False
-        for node in post_order:
-            live, before = reads[node], len(reads[node])
-            for successor in node.successors:
-                live |= reads[successor] - writes[node]
-            changed = changed or len(live) != before
-    for node in post_order:
-        node.live = tuple(sorted(reads[node]))
+def _uses(node: Node) -> list[Use[int]]:
+    return [
+        (step.targets, step.sources if step.guard is None else (*step.sources, *step.targets, step.guard))
+        for step in node.steps
+    ]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from kernelwright.ptx.flow import opcodes
 from kernelwright.ptx.flow.program import Access, Step, Unsupported
 from kernelwright.ptx.flow.registers import Registers, width_of
-from kernelwright.ptx.ssa.values import to_signed
 from kernelwright.ptx.syntax import (
     SINK,
     TYPE_BITS,
@@ -34,6 +35,17 @@ _STEADY_REGISTERS = ("%lanemask_", "%laneid", "%dynamic_smem_size", "%total_smem
 _VECTORS = ("v2", "v4", "v8")
 
 
+class _Numbers(dict[Register, int]):
+    """The number of each register of one function, given when it is first asked for."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+
+    def __missing__(self, register: Register) -> int:
+        number = self[register] = self.decoder.registers.new(width_of(register, self.decoder.offset))
+        return number
+
+
 class Decoder:
     """Appends to `steps`. `variable` finds the declaration of a name, if it is a variable's."""
 
@@ -41,7 +53,7 @@ class Decoder:
         self.registers = registers
         self.variable = variable
         self.steps: list[Step] = []
-        self.numbers: dict[Register, int] = {}
+        self.numbers = _Numbers(self)
         self.offset = 0
         self.location = ""
 
@@ -52,11 +64,6 @@ class Decoder:
         self.steps.append(step)
         return step
 
-    def number(self, register: Register) -> int:
-        if register not in self.numbers:
-            self.numbers[register] = self.registers.new(width_of(register, self.offset))
-        return self.numbers[register]
-
     def temporary(self, action: str, bits: int, *sources: int, detail: object = None) -> int:
         target = self.registers.new(bits)
         self.add(Step(action, self.offset, (target,), sources, bits, detail))
@@ -65,16 +72,15 @@ class Decoder:
     def source(self, operand: Operand, kind: str) -> int:
         """A register that holds an operand of an instruction of type `kind`."""
         if isinstance(operand, Register):
-            return self.number(operand)
+            return self.numbers[operand]
         bits = TYPE_BITS[kind]
-        if isinstance(operand, Immediate) and kind == "pred":
-            return self.registers.literal(int(operand.value != 0))
         if isinstance(operand, Immediate) and "f" not in kind:
-            return self.registers.literal(to_signed(operand.value, bits))
+            value = operand.value
+            return self.registers.literal(int(value != 0) if bits == 1 else value, bits)
         if isinstance(operand, Float) and operand.width == bits:
-            return self.registers.literal(to_signed(operand.bits, bits))
+            return self.registers.literal(operand.bits, bits)
         if isinstance(operand, Not):
-            return self.temporary("not", 1, self.number(operand.register))
+            return self.temporary("not", 1, self.numbers[operand.register])
         if isinstance(operand, Special) and operand.name in LAUNCH_REGISTERS:
             return self.temporary("launch", 32, detail=operand.name)
         if isinstance(operand, Symbol) and (variable := self.variable(operand.name)) and bits >= 32:
@@ -95,23 +101,23 @@ class Decoder:
         operands = instruction.operands
         if effect == opcodes.UNKNOWN or (has_result and not (operands and _is_result(operands[0]))):
             return None
-        if any(map(_is_volatile, operands)):
+        if Special in map(type, operands) and any(map(_is_volatile, operands)):
             effect = opcodes.BARRIER
         targets: list[int] = []
         sources: list[int] = []
         texts = [self._spell(operand, targets, 0) for operand in operands[:has_result]]
         texts += [self._spell(operand, sources, len(targets)) for operand in operands[has_result:]]
         step = self._kept(instruction, targets, sources, texts, effect)
-        step.detail = effect == opcodes.PURE and not opcodes.may_contract(*instruction[:2])
+        step.rounding = opcodes.rounding_of(instruction.opcode, instruction.modifiers) if targets else None
         return step
 
     def unknown(self, instruction: Instruction) -> Step:
         """The instruction as it is. Its registers keep their names, and may all be changed."""
         named = [found for item in (*instruction.operands, instruction.guard) for found in registers_in(item)]
-        self.registers.pinned.update((self.number(register), register) for register in named)
+        self.registers.pinned.update((self.numbers[register], register) for register in named)
         for operand in instruction.operands:
             self._spell(operand, [], 0)
-        step = self.add(Step("unknown", self.offset, tuple(map(self.number, named))))
+        step = self.add(Step("unknown", self.offset, tuple([self.numbers[register] for register in named])))
         step.template = _escaped(str(instruction).removesuffix(";"))
         step.effect = opcodes.UNKNOWN
         return step
@@ -121,50 +127,49 @@ class Decoder:
     ) -> Step:
         step = Step("keep", self.offset, tuple(targets), tuple(sources))
         step.template = f"{instruction.mnemonic} {', '.join(texts)}".rstrip()
-        step.widths = tuple([self.registers.widths[source] for source in sources])
+        step.widths = tuple(map(self.registers.widths.__getitem__, sources))
         step.effect = effect
         return self.add(step, instruction.guard)
 
     def _access(self, instruction: Instruction) -> Step | None:
-        opcode, modifiers, operands = instruction[:3]
-        place = 0 if opcode in ("st", "red") else 1
-        kind = modifiers[-1] if modifiers else ""
-        address = operands[place] if place < len(operands) else None
-        if TYPE_BITS.get(kind, 0) < 8 or not isinstance(address, Address) or {"async", "bulk"} & {*modifiers}:
+        operands = instruction.operands
+        form = _access_form(instruction.opcode, instruction.modifiers)
+        if form is None or form.place >= len(operands):
             return None
-        is_named = isinstance(address.base, Symbol)
-        if (place and not _is_result(operands[0])) or (is_named and not instruction.space):
+        place, effect, access = form
+        address = operands[place]
+        if not isinstance(address, Address) or (place and not _is_result(operands[0])):
             return None
-        address_bits = 32 if instruction.space == "shared" else 64
-        if isinstance(address.base, Register):
-            address_bits = width_of(address.base, self.offset)
+        if isinstance(address.base, Symbol) and not access.space:
+            return None
         targets: list[int] = []
-        texts = [self._spell(operand, targets, 0) for operand in operands[:place]]
-        sources = [self.source(address.base or Immediate(0), f"u{address_bits}")]
-        widths = [address_bits]
+        texts = [self._spell(operands[0], targets, 0)] if place else []
         texts.append(f"[{{{len(targets)}}}]")
+        if isinstance(address.base, Register):
+            sources = [self.numbers[address.base]]
+        else:
+            sources = [
+                self.source(address.base or Immediate(0), "u32" if access.space == "shared" else "u64")
+            ]
         for operand in operands[place + 1 :]:
-            if opcode == "st" and len(sources) == 1:
+            if instruction.opcode == "st" and len(sources) == 1:
                 items = operand.items if isinstance(operand, Vector) else (operand,)
-                if SINK in items or any(isinstance(item, Compound) for item in items):
+                if SINK in items or Compound in map(type, items):
                     return None
-                slots = ", ".join(f"{{{at}}}" for at in range(1, len(items) + 1))
-                texts.append(slots if len(items) == 1 else "{{" + slots + "}}")
-                sources += [self.source(item, kind) for item in items]
-                stored = max(TYPE_BITS[kind], 16)
-                widths += [width_of(i, self.offset) if isinstance(i, Register) else stored for i in items]
+                texts.append(placeholders(1, len(items)))
+                sources += [self.source(item, access.type) for item in items]
             else:
                 texts.append(self._spell(operand, sources, len(targets)))
-        effect, access = _describe_access(instruction, len(targets) + len(sources) - 1)
+        if access.mergeable and len(targets) + len(sources) - 1 != access.lanes:
+            access = access._replace(mergeable=False)
         step = self._kept(instruction, targets, sources, texts, effect)
         step.action, step.access, step.detail = "access", access, address.offset
-        step.widths = (*widths, *step.widths[len(widths) :])
         return step
 
     def _spell(self, operand: Operand | str, registers: list[int], first: int) -> str:
         """An operand as part of a template. Its registers are appended, and numbered from `first`."""
         if isinstance(operand, Register):
-            registers.append(self.number(operand))
+            registers.append(self.numbers[operand])
             return f"{{{first + len(registers) - 1}}}"
         if isinstance(operand, Special) and operand.name in LAUNCH_REGISTERS:
             registers.append(self.source(operand, "u32"))
@@ -185,9 +190,18 @@ class Decoder:
         return _escaped(str(operand))
 
 
-def _describe_access(instruction: Instruction, data_count: int) -> tuple[str, Access]:
-    opcode, modifiers = instruction[:2]
-    space, lanes = instruction.space, instruction.lanes
+class _AccessForm(NamedTuple):
+    place: int  # Of the address among the operands.
+    effect: str
+    access: Access
+
+
+@lru_cache(maxsize=1024)
+def _access_form(opcode: str, modifiers: tuple[str, ...]) -> _AccessForm | None:
+    kind, form = modifiers[-1] if modifiers else "", Instruction(opcode, modifiers, ())
+    if TYPE_BITS.get(kind, 0) < 8 or {"async", "bulk"} & {*modifiers}:
+        return None
+    space = form.space
     qualifiers = tuple([modifier for modifier in modifiers[:-1] if modifier not in _VECTORS])
     effect = opcodes.ACCESSES[opcode]
     is_plain = all(
@@ -196,16 +210,22 @@ def _describe_access(instruction: Instruction, data_count: int) -> tuple[str, Ac
     if opcodes.SYNCHRONISING.intersection(qualifiers) or (effect != opcodes.ATOMIC and not is_plain):
         sees_others = space in (None, "global") and opcode != "st"
         effect = opcodes.FENCE if sees_others else opcodes.BARRIER
-    lane_size = TYPE_BITS[modifiers[-1]] // 8
     mergeable = (
         opcode in ("ld", "st")
         and effect in (opcodes.LOAD, opcodes.STORE)
         and space in (None, "global")
-        and data_count == lanes
         and "L2::cache_hint" not in qualifiers
     )
     writes = opcodes.ACCESSES[opcode] != opcodes.LOAD
-    return effect, Access(space, modifiers[-1], lane_size, lanes, qualifiers, writes, mergeable)
+    access = Access(space, kind, TYPE_BITS[kind] // 8, form.lanes, qualifiers, writes, mergeable)
+    return _AccessForm(0 if opcode in ("st", "red") else 1, effect, access)
+
+
+@cache
+def placeholders(first: int, count: int) -> str:
+    """The part of a template for one operand, or for a vector of several."""
+    slots = ", ".join(f"{{{number}}}" for number in range(first, first + count))
+    return "{{" + slots + "}}" if count > 1 else slots
 
 
 def _escaped(text: str) -> str:
@@ -213,11 +233,13 @@ def _escaped(text: str) -> str:
 
 
 def _is_result(operand: Operand) -> bool:
+    if isinstance(operand, Register):
+        return True
     if isinstance(operand, Vector):
         return all(map(_is_result, operand.items))
     if isinstance(operand, Pair):
         return all(map(_is_result, operand))
-    return isinstance(operand, Register) or operand == SINK
+    return operand == SINK
 
 
 def _is_volatile(operand: Operand) -> bool:

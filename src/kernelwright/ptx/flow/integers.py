@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from kernelwright.ptx.flow.decode import LAUNCH_REGISTERS, Decoder
 from kernelwright.ptx.flow.program import Step
 from kernelwright.ptx.syntax import (
@@ -38,32 +41,66 @@ _ANY_TYPE = ("mov", "selp")
 _ON_PREDICATES = ("mov", "not", *_LOGIC)
 
 
+class _Form(NamedTuple):
+    """What a mnemonic says. A compiler's output has few, so each is worked out once."""
+
+    action: str
+    kinds: tuple[str, ...]  # The type of the result and of each source.
+    bits: int
+    signed: bool
+    relation: str | None = None
+    combination: str | None = None  # The `and`, `or` or `xor` of a `setp`.
+
+
 def decode_integer(decoder: Decoder, instruction: Instruction) -> bool:
     """Add the steps of an instruction if it is one of ours, and say whether it was."""
-    opcode, modifiers, operands = instruction[:3]
-    if not modifiers or not operands or not isinstance(operands[0], Register):
+    opcode, modifiers, operands, guard, _, _ = instruction
+    form = _form(opcode, modifiers)
+    if form is None:
+        return opcode == "cvt" and _conversion(decoder, instruction)
+    action, kinds, bits, signed, relation, combination = form
+    if len(kinds) != len(operands) or not isinstance(operands[0], Register):
         return False
-    kind = modifiers[-1]
-    if opcode == "setp":
-        return kind in _INTEGERS and _comparison(decoder, instruction)
-    if opcode == "cvt":
-        return _conversion(decoder, instruction)
-    action = ".".join((opcode, *modifiers[:-1]))
-    is_moved = action in _ANY_TYPE and kind in ("f32", "f64")
-    if action not in _FORMS or not (
-        kind in _INTEGERS or is_moved or (kind == "pred" and action in _ON_PREDICATES)
-    ):
+    if not all(map(_has_type, operands, kinds)):
         return False
-    if action == "bfe" and (kind[0] != "u" or not all(isinstance(item, Immediate) for item in operands[2:])):
-        return False
-    names = {"t": kind, "w": f"{kind[0]}{TYPE_BITS[kind] * 2}", "n": "u32", "p": "pred"}
-    kinds = [names[letter] for letter in _FORMS[action]]
-    if len(kinds) != len(operands) or not all(map(_has_type, operands, kinds)):
+    if action == "bfe" and not all(isinstance(item, Immediate) for item in operands[2:]):
         return False
     sources = tuple(map(decoder.source, operands[1:], kinds[1:]))
-    step = Step(action, decoder.offset, (decoder.number(operands[0]),), sources, TYPE_BITS[kind])
-    decoder.add(step, instruction.guard).signed = kind[0] == "s"
+    step = Step(action, decoder.offset, (decoder.numbers[operands[0]],), sources, bits, relation)
+    step.signed = signed
+    if combination:
+        compared, tested = step, decoder.registers.new(1)
+        step = Step(combination, decoder.offset, compared.targets, (tested, sources[2]), 1)
+        compared.targets, compared.sources = (tested,), sources[:2]
+        decoder.add(compared)
+    decoder.add(step, guard)
     return True
+
+
+@lru_cache(maxsize=1024)
+def _form(opcode: str, modifiers: tuple[str, ...]) -> _Form | None:
+    kind = modifiers[-1] if modifiers else ""
+    if opcode == "setp":
+        return _comparison(modifiers) if kind in _INTEGERS else None
+    action = ".".join((opcode, *modifiers[:-1]))
+    is_moved = action in _ANY_TYPE and kind in ("f32", "f64")
+    is_known = kind in _INTEGERS or is_moved or (kind == "pred" and action in _ON_PREDICATES)
+    if action not in _FORMS or not is_known or (action == "bfe" and kind[0] != "u"):
+        return None
+    names = {"t": kind, "w": f"{kind[0]}{TYPE_BITS[kind] * 2}", "n": "u32", "p": "pred"}
+    return _Form(action, tuple([names[letter] for letter in _FORMS[action]]), TYPE_BITS[kind], kind[0] == "s")
+
+
+def _comparison(modifiers: tuple[str, ...]) -> _Form | None:
+    relation, kind = _UNSIGNED_RELATIONS.get(modifiers[0], modifiers[0]), modifiers[-1]
+    combined = len(modifiers) == 3 and modifiers[1] in _LOGIC
+    if relation not in _RELATIONS or len(modifiers) != 2 + combined:
+        return None
+    kinds, signed = (
+        ("pred", kind, kind, "pred")[: 3 + combined],
+        kind[0] == "s" and modifiers[0] in _RELATIONS,
+    )
+    return _Form("setp", kinds, TYPE_BITS[kind], signed, relation, modifiers[1] if combined else None)
 
 
 def _has_type(operand: Operand, kind: str) -> bool:
@@ -76,34 +113,13 @@ def _has_type(operand: Operand, kind: str) -> bool:
     return isinstance(operand, (Immediate, Float, Symbol))
 
 
-def _comparison(decoder: Decoder, instruction: Instruction) -> bool:
-    modifiers, operands = instruction.modifiers, instruction.operands
-    relation, kind = _UNSIGNED_RELATIONS.get(modifiers[0], modifiers[0]), modifiers[-1]
-    combined = len(modifiers) == 3 and modifiers[1] in _LOGIC
-    kinds = ("pred", kind, kind, "pred")[: 3 + combined]
-    if relation not in _RELATIONS or len(modifiers) != 2 + combined or len(operands) != len(kinds):
-        return False
-    assert isinstance(operands[0], Register)
-    if not all(map(_has_type, operands, kinds)):
-        return False
-    sources = tuple(map(decoder.source, operands[1:], kinds[1:]))
-    target = decoder.number(operands[0])
-    tested = decoder.registers.new(1) if combined else target
-    step = Step("setp", decoder.offset, (tested,), sources[:2], TYPE_BITS[kind], relation)
-    step.signed = kind[0] == "s" and modifiers[0] in _RELATIONS
-    if combined:
-        decoder.add(step)
-        step = Step(modifiers[1], decoder.offset, (target,), (tested, sources[2]), 1)
-    decoder.add(step, instruction.guard)
-    return True
-
-
 def _conversion(decoder: Decoder, instruction: Instruction) -> bool:
     modifiers, operands = instruction.modifiers, instruction.operands
     if len(modifiers) != 2 or len(operands) != 2 or not _CONVERTED.issuperset(modifiers):
         return False
     target, source = operands
-    assert isinstance(target, Register)
+    if not isinstance(target, Register):
+        return False
     # Either register may be wider than its type.
     for operand, kind in zip(operands, modifiers, strict=True):
         if isinstance(operand, Register):
@@ -119,7 +135,7 @@ def _conversion(decoder: Decoder, instruction: Instruction) -> bool:
     if to_bits > from_bits:
         value = decoder.temporary("extend", to_bits, value, detail=(from_bits, modifiers[1][0] == "s"))
     bits = TYPE_BITS[target.type]
-    step = Step("mov", decoder.offset, (decoder.number(target),), (value,), bits)
+    step = Step("mov", decoder.offset, (decoder.numbers[target],), (value,), bits)
     if bits > to_bits:
         step.action, step.detail = "extend", (to_bits, modifiers[0][0] == "s")
     decoder.add(step, instruction.guard)

@@ -6,9 +6,11 @@ from kernelwright.ptx.flow.calls import KeptCall, Slots, move_parameter
 from kernelwright.ptx.flow.cfg import structure
 from kernelwright.ptx.flow.decode import Decoder, can_read_early, refuse_if_not_rebuilt
 from kernelwright.ptx.flow.integers import decode_integer
+from kernelwright.ptx.flow.parameters import parameter_roles
 from kernelwright.ptx.flow.program import Node, Program, Step, Unsupported
 from kernelwright.ptx.flow.registers import Registers
-from kernelwright.ptx.passes.inline import inlinable
+from kernelwright.ptx.flow.rounding import fix_rounding
+from kernelwright.ptx.passes.inline import inlinable, means_the_same
 from kernelwright.ptx.syntax import (
     TYPE_BITS,
     Address,
@@ -51,10 +53,20 @@ def lower(module: Module, entry: Function, inline: bool) -> Program:
         is_cheap = len(node.steps) <= 12 and not any(step.action in _COSTLY_ACTIONS for step in node.steps)
         node.only_tests = is_cheap and len(node.successors) != 1
     size = sum(len(node.steps) + 1 for node in graph.nodes)
-    pointers = _pointer_parameters(entry, graph.nodes)
-    body = structure(graph.nodes[0])
+    pointers, floats = parameter_roles(entry, graph.nodes)
+    body, liveness = structure(graph.nodes[0])
+    fix_rounding(graph.nodes, registers.literals.keys(), may_hide=module.version >= (4, 1))
     return Program(
-        body, registers.widths, registers.literals, registers.pinned, pointers, tuple(graph.inlined), size
+        body,
+        registers.widths,
+        registers.literals,
+        registers.pinned,
+        pointers,
+        floats,
+        tuple(graph.inlined),
+        frozenset(graph.callees),
+        size,
+        liveness.most_live(registers.sizes()),
     )
 
 
@@ -65,6 +77,7 @@ class _Graph:
         self.registers = Registers()
         self.nodes: list[Node] = []
         self.inlined: list[tuple[int, str]] = []
+        self.callees: set[str] = set()
         self.current = self.start(Node(0))
 
     def start(self, node: Node) -> Node:
@@ -145,7 +158,12 @@ class _Frame:
     def _variable(self, name: str) -> Variable | None:
         if name in self.slots or name in self.labels:
             raise Unsupported(f"the address of `{name}` is taken", self.decoder.offset)
+        self._require_same_meaning(name)
         return self.variables.get(name) or self.graph.module.variables.get(name)
+
+    def _require_same_meaning(self, name: str) -> None:
+        if self.after and not means_the_same(self.graph.module, self.callers[0], name):
+            raise Unsupported(f"`{name}` is not the same in the entry as in a callee", self.decoder.offset)
 
     def _instruction(self, instruction: Instruction) -> None:
         opcode, decoder = instruction.opcode, self.decoder
@@ -196,7 +214,7 @@ class _Frame:
         for lane, item in enumerate(data.items if isinstance(data, Vector) else (data,)):
             if isinstance(item, Register):
                 place = position, address.offset + lane * bits // 8
-                step = Step("parameter", instruction.start, (self.decoder.number(item),), (), bits, place)
+                step = Step("parameter", instruction.start, (self.decoder.numbers[item],), (), bits, place)
                 self.decoder.add(step, instruction.guard).signed = kind[0] == "s"
         return True
 
@@ -215,6 +233,8 @@ class _Frame:
             inlinable(graph.module, name.name, self.callers, len(graph.inlined)) if graph.inline else None
         )
         if not callee or (len(callee.results), len(callee.parameters)) != (len(results), len(arguments)):
+            self._require_same_meaning(name.name)
+            graph.callees.add(name.name)
             KeptCall(self.decoder, name, results, arguments)
             return
         graph.inlined.append((instruction.start, callee.name))
@@ -245,18 +265,3 @@ def _with_pinned_registers(node: Node, registers: Registers) -> list[Step]:
         steps.append(step)
         steps += [Step("commit", step.offset, (), (r,)) for r in step.targets if r in registers.pinned]
     return steps
-
-
-def _pointer_parameters(entry: Function, nodes: list[Node]) -> frozenset[int]:
-    """Those that are declared as pointers, or that are loaded and at once used as addresses."""
-    pointers = {at for at, parameter in enumerate(entry.parameters) if ".ptr" in parameter.qualifiers}
-    loaded: dict[int, int] = {}
-    for node in nodes:
-        for step in node.steps:
-            if step.action in ("cvta.to.global", "access") and step.sources[0] in loaded:
-                pointers.add(loaded[step.sources[0]])
-            for target in step.targets:
-                loaded.pop(target, None)
-            if step.action == "parameter" and step.bits == 64 == entry.parameters[step.detail[0]].size * 8:
-                loaded[step.targets[0]] = step.detail[0]
-    return frozenset(pointers)

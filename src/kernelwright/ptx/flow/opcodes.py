@@ -1,5 +1,7 @@
 """What each instruction may do besides writing its first operand. Any other is `UNKNOWN`."""
 
+from functools import lru_cache
+
 PURE = "pure"  # Nothing: it may be shared, or dropped if unused.
 ORDERED = "ordered"  # It runs where it stands, but touches no memory.
 LOAD = "load"
@@ -8,6 +10,12 @@ ATOMIC = "atomic"
 BARRIER = "barrier"  # No access moves across it.
 FENCE = "fence"  # A barrier after which the writes of other kernels, or of the host, may be seen.
 UNKNOWN = "unknown"  # A fence that may itself write anywhere.
+
+# See `flow.rounding`.
+FUSIBLE_PRODUCT = "product"
+FUSIBLE_SUM = "sum"
+APPROXIMATE = "approximate"
+QUOTIENT = "quotient"  # A fusible product with an approximate reciprocal.
 
 _WITH_RESULT = {
     PURE: """
@@ -38,6 +46,7 @@ CACHE_HINTS = frozenset(("ca", "cg", "cs", "lu", "nc", "wb", "weak", "wt"))
 SYNCHRONISING = frozenset(("acq_rel", "acquire", "cv", "mmio", "release", "volatile"))
 
 
+@lru_cache(maxsize=1024)
 def effect_of(opcode: str, modifiers: tuple[str, ...]) -> tuple[str, bool]:
     """The effect of an instruction that is not an access, and whether it has a result."""
     if opcode == "cp" and modifiers[:1] == ("async",) and not {"bulk", "mbarrier"} & {*modifiers}:
@@ -50,7 +59,12 @@ def effect_of(opcode: str, modifiers: tuple[str, ...]) -> tuple[str, bool]:
     return effect, has_result
 
 
-def may_contract(opcode: str, modifiers: tuple[str, ...]) -> bool:
-    """Whether ptxas is free to fuse it into a multiply-add, as it decides by the number of uses."""
+@lru_cache(maxsize=1024)
+def rounding_of(opcode: str, modifiers: tuple[str, ...]) -> str | None:
+    """How ptxas may choose the bits of an instruction's result, if it may."""
+    if "approx" in modifiers or "full" in modifiers:
+        return QUOTIENT if opcode == "div" else APPROXIMATE
     is_float = any(modifier.startswith(("f16", "f32", "f64", "bf16")) for modifier in modifiers)
-    return is_float and opcode in ("add", "mul", "sub") and not {"rn", "rz", "rm", "rp"} & {*modifiers}
+    if not is_float or {"rn", "rz", "rm", "rp"} & {*modifiers}:
+        return None
+    return {"mul": FUSIBLE_PRODUCT, "add": FUSIBLE_SUM, "sub": FUSIBLE_SUM}.get(opcode)

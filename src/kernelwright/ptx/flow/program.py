@@ -44,6 +44,7 @@ class Step:
         "guard",
         "location",
         "offset",
+        "rounding",
         "signed",
         "sources",
         "targets",
@@ -74,6 +75,7 @@ class Step:
         self.widths: tuple[int, ...] = ()
         self.effect = ""
         self.access: Access | None = None
+        self.rounding: str | None = None  # See `opcodes.rounding_of`.
 
 
 class Node:
@@ -105,5 +107,8 @@ class Program(NamedTuple):
     literals: dict[int, int]  # The value of each register that stands for a literal.
     pinned: dict[int, Register]  # Those that an unknown instruction names, which keep their names.
     pointers: frozenset[int]  # The positions of the parameters that are used as pointers.
+    floats: frozenset[int]  # Likewise, as floating-point numbers.
     inlined: tuple[tuple[int, str], ...]  # The offset and the callee of each call that was inlined.
+    callees: frozenset[str]  # Of the other calls.
     size: int  # In steps.
+    pressure: int  # The most 32-bit words that are live at once.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernelwright.ptx.flow.program import Unsupported
+from kernelwright.ptx.ssa.values import to_signed
 from kernelwright.ptx.syntax import TYPE_BITS, Register
 
 
@@ -11,17 +12,32 @@ class Registers:
         self.widths: list[int] = []
         self.literals: dict[int, int] = {}
         self.pinned: dict[int, Register] = {}
-        self._by_value: dict[int, int] = {}
+        self._by_value: dict[tuple[int, int], int] = {}
 
     def new(self, bits: int) -> int:
         self.widths.append(bits)
         return len(self.widths) - 1
 
-    def literal(self, value: int) -> int:
-        if value not in self._by_value:
-            self._by_value[value] = self.new(64)
-            self.literals[self._by_value[value]] = value
-        return self._by_value[value]
+    def literal(self, value: int, bits: int) -> int:
+        """The register for a number that is read as so many bits."""
+        number = self._by_value.get((value, bits))
+        if number is None:
+            number = self._by_value[value, bits] = self.new(max(bits, 16))
+            self.literals[number] = to_signed(value, bits) if bits > 1 else value
+        return number
+
+    def sizes(self) -> dict[int, int]:
+        """The `words` of each register that takes any."""
+        return {
+            number: words(bits)
+            for number, bits in enumerate(self.widths)
+            if bits > 1 and number not in self.literals
+        }
+
+
+def words(bits: int) -> int:
+    """The machine's 32-bit registers that a value takes. Predicates have their own."""
+    return (bits + 16) // 32
 
 
 def width_of(register: Register, offset: int) -> int:

@@ -97,10 +97,10 @@ class Frame:
 
 
 class Machine:
-    def __init__(self, module: Module, launch: Launch) -> None:
+    def __init__(self, module: Module, launch: Launch, wave: Wave) -> None:
         self.module = module
         self.launch = launch
-        self.wave = Wave(launch)
+        self.wave = wave
         self.memory = Memory(self.wave)
         self.buffers = {
             name: self.memory.add_buffer(name, buffer.size, buffer.alignment)

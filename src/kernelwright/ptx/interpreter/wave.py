@@ -24,10 +24,10 @@ _CLUSTER_CONSTANTS = {
 class Wave:
     """Threads are numbered block after block, and each block is padded to whole warps."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, block_by_block: bool) -> None:
         self.launch = launch
         self.stride = prod(launch.block) + -prod(launch.block) % WARP_SIZE
-        self.blocks = min(prod(launch.grid), WAVE_THREADS // self.stride)
+        self.blocks = 1 if block_by_block else min(prod(launch.grid), WAVE_THREADS // self.stride)
         self.size = self.blocks * self.stride
         self.numbers = np.arange(self.size)
         self.block_of, self.rank = np.divmod(self.numbers, self.stride)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from kernelwright.ptx.ssa.builder import Builder
 from kernelwright.ptx.ssa.facts import Facts, Range, bounds
 from kernelwright.ptx.ssa.values import (
@@ -9,6 +11,7 @@ from kernelwright.ptx.ssa.values import (
     Atom,
     Linear,
     Recipe,
+    Terms,
     add,
     alignment,
     factor_out,
@@ -31,9 +34,11 @@ def settle(builder: Builder, value: Linear, bits: int) -> Linear:
     terms = value.terms
     if len(terms) < 2:
         return value
-    loose = tuple([term for term in terms if term[0].origin in (None, MIXED)])
-    if len(terms) <= MOST_TERMS:
-        loose = tuple([term for term in loose if term[0].is_data])
+    is_long = len(terms) > MOST_TERMS
+    loose: Terms = ()
+    for term in terms:
+        if (is_long or term[0].is_data) and term[0].origin in (None, MIXED):
+            loose += (term,)
     if len(loose) < 2:
         return value
     factor, reduced = factor_out(loose)
@@ -102,7 +107,7 @@ def whole_alignment(value: Linear, most: int) -> int:
 class Choice:
     """One of several values, as the part that all have in common and an atom for the rest."""
 
-    def __init__(self, values: list[Linear], facts: list[Facts], bits: int) -> None:
+    def __init__(self, values: Sequence[Linear], facts: list[Facts], bits: int) -> None:
         self.bits = bits
         self.multiple = 1
         self.known: Range | None = None

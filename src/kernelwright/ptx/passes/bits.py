@@ -12,6 +12,7 @@ from kernelwright.ptx.ssa.values import (
     add,
     alignment,
     constant,
+    linear,
     offset,
     scale,
     truncate,
@@ -25,6 +26,8 @@ def possible_bits(builder: Builder, value: Linear, bits: int) -> int:
         return value.constant & every
     multiple = alignment(value.terms, 1 << bits)
     mask = _up_to(*builder.bounds(value), every) & -multiple | value.constant % multiple
+    if len(value.terms) == 1 and not value.constant:
+        return mask
     fields = _fields(builder, value, every)
     return mask & sum(fields) if fields else mask
 
@@ -37,7 +40,7 @@ def _fields(builder: Builder, value: Linear, every: int) -> list[int]:
     """The possible bits of each term and of the constant, if no two of them share a bit."""
     fields, taken = [], value.constant & every
     for term in value.terms:
-        known = builder.bounds(Linear((term,), 0))
+        known = builder.bounds(linear(((term,), 0)))
         field = _up_to(*known, every) & -alignment((term,), every + 1)
         if field & taken:
             return []

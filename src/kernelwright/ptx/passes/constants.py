@@ -94,6 +94,11 @@ class Inputs:
         """The atom of a register such as `%tid.x`, if the kernel reads it and it is not constant."""
         return self._atoms.get(f"mov.u32 {{0}}, {name}")
 
+    def hidden_zero(self) -> Linear:
+        """A zero that ptxas does not know to be one."""
+        size = self._read("mov.u32 {0}, %dynamic_smem_size", 32).value
+        return self.builder.compute("shr.u32 {0}, {1}, 31", (size,), (32,), 32).value
+
     def symbol(self, variable: Variable, bits: int) -> Linear:
         atom = self._read(f"mov.u{bits} {{0}}, {variable.name}", bits)
         atom.origin = MIXED if variable.space == "global" else PRIVATE

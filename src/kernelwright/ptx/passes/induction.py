@@ -64,7 +64,7 @@ class Guess(NamedTuple):
 
 def skim(evaluator: Evaluator, loop: Loop, path: Path) -> None:
     """Pass through an inner loop while the outer one is guessed at."""
-    path = evaluator.continued(path)
+    path = evaluator.continued(path, loop)
     for register in loop.carried:
         atom = evaluator.builder.atom(evaluator.program.widths[register])
         atom.is_data, atom.origin = True, origin_of(path.values[register])
@@ -75,7 +75,7 @@ def skim(evaluator: Evaluator, loop: Loop, path: Path) -> None:
 def guess(evaluator: Evaluator, loop: Loop, entry: Path) -> Guess:
     builder, program = evaluator.builder, evaluator.program
     checkpoint = evaluator.checkpoint()
-    path = evaluator.continued(entry)
+    path = evaluator.continued(entry, loop)
     growth: dict[Atom, int] = {}  # How far each register has come since the loop began.
     for register in loop.carried:
         atom = builder.atom(program.widths[register])
@@ -84,7 +84,7 @@ def guess(evaluator: Evaluator, loop: Loop, entry: Path) -> Guess:
         else:
             atom.low, atom.high, growth[atom] = -_UNBOUNDED, _UNBOUNDED, register
             path.values[register] = add(entry.values[register], atom.value)
-    at_head = list(path.values)
+    at_head = path.values.only(loop.carried)
     builder.guessing = True
     back = evaluator.iterate(loop, [path])
     end = evaluator.join(back, loop.carried) if back else None
@@ -154,7 +154,7 @@ class _Attempt:
         self.loop = loop
         self.entry = entry
         self.plan = plan
-        self.path = evaluator.continued(entry)
+        self.path = evaluator.continued(entry, loop)
         self.counter = ZERO
         self.residues: dict[int, int] = {}  # For each register that gets an atom of its own.
         self.counted: dict[int, Linear] = {}  # The value in the next iteration of each other one.
@@ -183,6 +183,7 @@ class _Attempt:
         head, values = self.path
         if bound:
             head.joined.append(builder.atom(32, (0, bound.last)))
+            head.joined[0].is_foreseeable = True
             self.counter = head.joined[0].value
             head.facts = limit(head.facts, add(bound.start, self.counter, bound.slope), 0)
         for register in self.loop.carried:
@@ -197,6 +198,7 @@ class _Attempt:
                 if atom.bits > 1:
                     atom.multiple, atom.origin = self.plan.shapes.get(register, ANY_SHAPE)
                 atom.is_data = True
+                atom.is_foreseeable = all(first.is_foreseeable for first, _ in values[register].terms)
                 atom.high -= atom.high % atom.multiple
                 head.joined.append(atom)
                 self.residues[register] = values[register].constant % atom.multiple

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kernelwright.ptx.syntax import Function, Instruction, Module, Variable
+from kernelwright.ptx.syntax import Function, Instruction, Label, Module, Variable
 
 NAME = "inline"
 MOST_INSTRUCTIONS = 200  # In one callee.
@@ -28,3 +28,15 @@ def inlinable(module: Module, name: str, callers: tuple[str, ...], inlined: int)
     if any(variable.space != "param" for variable in (*callee.parameters, *callee.results)):
         return None
     return callee if sum(isinstance(item, Instruction) for item in callee.body) <= MOST_INSTRUCTIONS else None
+
+
+def means_the_same(module: Module, entry_name: str, name: str) -> bool:
+    """Whether a name that a callee uses is neither hidden in the entry nor declared after it."""
+    entry = module.function(entry_name)
+    if any(
+        isinstance(item, Variable | Label) and item.name == name for item in entry.parameters + entry.body
+    ):
+        return False
+    if name in module.variables:
+        return module.variables[name].start < entry.item.start
+    return next((item.start for item in module.items if item.name == name), 0) <= entry.item.start

@@ -120,12 +120,14 @@ class _Layout:
             if set(stores) != {group[element] for group in self.groups}:
                 raise _Refused("the elements are not all computed alike")
         width = min(self.count & -self.count, 16 // min(_size(op) for op in self.model if op.access))
+        if width < 2:
+            raise _Refused("no vector would hold two elements")
         copies = []
         for element in range(self.count):
             start = (element // width * width + 1 - self.count) * self.threads + element % width
             copies.append(self._replay(offset(scale(self.thread.value, width), start), anew=True))
         for first in range(0, self.count, width):
-            if width < 2 or not all(map(_are_neighbours, zip(*copies[first : first + width], strict=True))):
+            if not all(map(_are_neighbours, zip(*copies[first : first + width], strict=True))):
                 raise _Refused("the new layout is not proved to make whole, aligned vectors")
         return width
 

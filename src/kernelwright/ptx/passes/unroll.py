@@ -67,7 +67,7 @@ def _refusal(evaluator: Evaluator, loop: Loop, trips: int | None) -> str | None:
 
 def _peel(evaluator: Evaluator, loop: Loop, path: Path, trips: int | None) -> tuple[int, str | None]:
     budget, start = evaluator.settings.unroll_budget, evaluator.size
-    paths, done = [evaluator.continued(path)], 0
+    paths, done = [evaluator.continued(path, loop)], 0
     elsewhere = sum(map(len, evaluator.waiting.values()))
     while True:
         paths = evaluator.iterate(loop, paths)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernelwright.ptx.flow.decode import placeholders
 from kernelwright.ptx.flow.opcodes import PURE
 from kernelwright.ptx.flow.program import Access
 from kernelwright.ptx.ssa.builder import Builder
@@ -45,7 +46,7 @@ class Vectors:
         op = self._vector(leader, members, width, ())
         op.results = tuple(lanes)
         op.otherwise = tuple(defaults) if leader.guard else ()
-        op.template = f"ld.{_suffix(op)} {_listed(0, len(lanes))}, [{{{len(lanes)}}}]"
+        op.template = f"ld.{_suffix(op)} {placeholders(0, len(lanes))}, [{{{len(lanes)}}}]"
         return [op], parts
 
     def store(self, leader: Op, members: list[Op], width: int) -> list[Op]:
@@ -62,7 +63,7 @@ class Vectors:
             ops += packed
             values, size = [op.results[0].value for op in packed], size * 2
         op = self._vector(leader, members, width, tuple(values))
-        op.template = f"st.{_suffix(op)} [{{0}}], {_listed(1, len(values))}"
+        op.template = f"st.{_suffix(op)} [{{0}}], {placeholders(1, len(values))}"
         return [*ops, op]
 
     def without_repacking(self, ops: list[Op]) -> list[Op]:
@@ -133,8 +134,3 @@ def _pure(place: Op, template: str, inputs: tuple[Linear, ...], bits: int, resul
 def _suffix(op: Op) -> str:
     access = _access(op)
     return ".".join((*access.qualifiers, *[f"v{access.lanes}"] * (access.lanes > 1), access.type))
-
-
-def _listed(first: int, count: int) -> str:
-    slots = ", ".join(f"{{{number}}}" for number in range(first, first + count))
-    return "{{" + slots + "}}" if count > 1 else slots

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from kernelwright.ptx.flow.decode import can_read_early
-from kernelwright.ptx.flow.opcodes import ORDERED, PURE
+from kernelwright.ptx.flow.opcodes import APPROXIMATE, ORDERED, PURE
 from kernelwright.ptx.flow.program import Program, Step
+from kernelwright.ptx.flow.rounding import decisive
 from kernelwright.ptx.passes import ranges
 from kernelwright.ptx.passes.addresses import multiply, settle
 from kernelwright.ptx.passes.bits import bit_field, bitwise, shift_left, shift_right
@@ -30,16 +31,33 @@ from kernelwright.ptx.ssa.values import (
     type_range,
 )
 
-Values = list[Linear]
 UNREAD = Linear((), 1 << 200)
 """The value of a pinned register that must be read again, because something unknown may have written it."""
+
+
+class Values(dict[int, Linear]):
+    """The registers on one path. Those that it lacks are as they were at the start."""
+
+    __slots__ = ("initial",)
+
+    def __init__(self, initial: dict[int, Linear], known: Iterable[tuple[int, Linear]] = ()) -> None:
+        self.initial = initial
+        self.update(known)
+
+    def __missing__(self, register: int) -> Linear:
+        return self.initial.get(register, ZERO)  # One that was never written may hold anything.
+
+    def only(self, live: Sequence[int]) -> Values:
+        """A copy that takes as long as there are live registers, and not as the entry is long."""
+        return Values(self.initial, zip(live, map(self.__getitem__, live), strict=True))
+
 
 _TO_PRIVATE = ("cvta.local", "cvta.shared", "cvta.const", "cvta.param")
 _ON_PREDICATES = {"and": ranges.both, "or": ranges.either, "xor": ranges.differ}
 
 
 def _wide_product(builder: Builder, step: Step, left: Linear, right: Linear, addend: Linear = ZERO) -> Linear:
-    left, right = (exact(builder, value, step.bits, step.signed) for value in (left, right))
+    left, right = exact(builder, left, step.bits, step.signed), exact(builder, right, step.bits, step.signed)
     return add(multiply(builder, left, right, 2 * step.bits), addend)
 
 
@@ -73,7 +91,7 @@ def _extreme(builder: Builder, step: Step, left: Linear, right: Linear) -> Linea
 
 
 _ARITHMETIC: dict[str, Callable[..., Linear]] = {
-    "mov": lambda builder, step, value: value,
+    **dict.fromkeys(("mov", "pass"), lambda builder, step, value: value),  # The latter, to or from a callee.
     "extend": lambda builder, step, value: exact(builder, value, *step.detail),
     "add": lambda builder, step, left, right: add(left, right),
     "sub": lambda builder, step, left, right: add(left, right, -1),
@@ -102,6 +120,7 @@ class Actions:
         self.inputs = inputs
         self._others: dict[str, Callable[[Step, Values, Linear | None], None]] = {
             "keep": self._keep,
+            "inexact": self._inexact,
             "access": self._access,
             "parameter": self._parameter,
             "launch": self._launch,
@@ -114,7 +133,7 @@ class Actions:
         }
 
     def run(self, steps: list[Step], values: Values) -> None:
-        builder = self.builder
+        builder, read = self.builder, values.__getitem__
         for step in steps:
             builder.step = step
             guard = None if step.guard is None else values[step.guard]
@@ -124,8 +143,7 @@ class Actions:
                     continue
                 guard = None
             if compute := _ARITHMETIC.get(step.action):
-                result = compute(builder, step, *[values[source] for source in step.sources])
-                self._assign(step.targets[0], result, values, guard)
+                self._assign(step.targets[0], compute(builder, step, *map(read, step.sources)), values, guard)
             else:
                 self._others[step.action](step, values, guard)
 
@@ -166,13 +184,24 @@ class Actions:
             step.targets[0], self.inputs.to_global(values[step.sources[0]], step.bits), values, guard
         )
 
+    def _inexact(self, step: Step, values: Values, guard: Linear | None) -> None:
+        """An instruction that ptxas must not work out itself, as it could not in the original."""
+        inputs = tuple(map(values.__getitem__, step.sources))
+        if all(atom.is_foreseeable for value in inputs[decisive(step)] for atom, _ in value.terms):
+            inputs = (*inputs[:-1], add(inputs[-1], self.inputs.hidden_zero()))
+        self._instruction(step, inputs, values, guard)
+
     def _keep(self, step: Step, values: Values, guard: Linear | None) -> None:
+        self._instruction(step, tuple(map(values.__getitem__, step.sources)), values, guard)
+
+    def _instruction(
+        self, step: Step, inputs: tuple[Linear, ...], values: Values, guard: Linear | None
+    ) -> None:
         builder = self.builder
-        inputs = tuple([values[source] for source in step.sources])
         if step.effect != PURE or not step.targets:
             self._effect(step, inputs, values, guard)
             return
-        may_share = step.detail
+        may_share = step.rounding in (None, APPROXIMATE)  # Whether a product is fused depends on its uses.
         results = builder.recall((step.template, inputs, step.widths)) if may_share else ()
         widths = [self.widths[target] for target in step.targets]
         if [result.bits for result in results] != widths:
@@ -191,13 +220,14 @@ class Actions:
 
     def _effect(self, step: Step, inputs: tuple[Linear, ...], values: Values, guard: Linear | None) -> Op:
         op = self.builder.append(step.template, inputs, step.widths, step.effect)
-        op.results = tuple([self.builder.atom(self.widths[target]) for target in step.targets])
         if guard is not None:
             op.guard, op.otherwise = guard, tuple([values[target] for target in step.targets])
-        if step.access is None or guard is not None:
-            inherit(op.results, op.otherwise if step.access else inputs + op.otherwise)
-        for target, result in zip(step.targets, op.results, strict=True):
-            result.is_data = True
+        for target in step.targets:
+            result = self.builder.atom(self.widths[target])
+            op.results += (result,)
+            if step.access is None or guard is not None:
+                inherit((result,), op.otherwise if step.access else inputs + op.otherwise)
+            result.is_data, result.is_foreseeable = True, False
             values[target] = result.value
         return op
 
@@ -215,12 +245,12 @@ class Actions:
                     place = position, address.constant + lane * access.lane_size
                     self._load_parameter(target, *place, bits, signed, values, guard)
                 return
-        op = self._effect(step, (address, *[values[source] for source in step.sources[1:]]), values, guard)
+        op = self._effect(step, (address, *map(values.__getitem__, step.sources[1:])), values, guard)
         op.access = access
         for result in op.results:
             if access.space == "param" and self.inputs.places:
                 result.origin = MIXED
-            if result.bits > bits and all(value == ZERO for value in op.otherwise):
+            if result.bits > bits and op.otherwise.count(ZERO) == len(op.otherwise):
                 result.low, result.high = type_range(bits, signed)
 
     def _unknown(self, step: Step, values: Values, guard: Linear | None) -> None:

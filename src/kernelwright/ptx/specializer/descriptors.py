@@ -18,7 +18,7 @@ from kernelwright.ptx.passes import noncoherent
 from kernelwright.ptx.specializer.assumptions import NOTHING_KNOWN, Assumptions, PointerFact, Settings
 from kernelwright.ptx.specializer.explain import Decision, decisions
 from kernelwright.ptx.specializer.pipeline import Optimizer
-from kernelwright.ptx.specializer.rewrite import Rewritten, entry_text, rewrite
+from kernelwright.ptx.specializer.rewrite import Rewritten, entry_text, replacements, rewrite
 from kernelwright.ptx.ssa.builder import Remark
 from kernelwright.ptx.syntax import Function, Module, print_module, read_module
 
@@ -67,7 +67,7 @@ def replace(
     kept = tuple(
         position for position in range(len(function.parameters)) if position not in assumptions.droppable
     )
-    text = print_module(module, {function.item: entry_text(function, rewritten, kept)})
+    text = print_module(module, replacements(module, function.name, entry_text(function, rewritten, kept)))
     return Replacement(text, kept, (*warnings, *rewritten.warnings), module.source, tuple(rewritten.remarks))
 
 

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+from kernelwright.ptx.flow.liveness import Liveness, Use
 from kernelwright.ptx.specializer.registers import RegisterFile
 from kernelwright.ptx.ssa.graph import Block, Branch, Jump, Op
 from kernelwright.ptx.ssa.values import negation
 
 
-def emit(blocks: list[Block], prefix: str) -> list[str]:
-    """The lines of a function's body. Every name in them starts with `%` or `$`, and `prefix`."""
+class Code(NamedTuple):
+    lines: list[str]
+    pressure: int  # The most 32-bit words that are live at once.
+
+
+def emit(blocks: list[Block], prefix: str) -> Code:
+    """A function's body. Every name in it starts with `%` or `$`, and `prefix`."""
     return _Emitter(blocks, prefix).run()
 
 
@@ -29,28 +37,30 @@ class _Emitter:
         self.labels = {block: f"${prefix}_{number}" for number, block in enumerate(self.blocks)}
         self.named: set[Block] = set()
         self.lines: list[str] = []  # Those being written.
+        self.uses: list[Use[str]] = []  # Of their registers.
         self.location = ""
 
-    def run(self) -> list[str]:
+    def run(self) -> Code:
         registers = self.registers
         for block in self.blocks:
             registers.names.update((atom, registers.new(atom.bits)) for atom in block.joined)
         # Exits are kept apart, since a later block may still add a sum to an earlier one.
-        exits: dict[Block, list[str]] = {}
+        exits: dict[Block, tuple[list[str], list[Use[str]]]] = {}
         for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
             registers.block, registers.facts = block, block.facts
-            self.lines = registers.lines[block]
+            self.lines, self.uses = registers.lines[block], registers.uses[block]
             self.lines += [f"\t.pragma {pragma};" for pragma in block.pragmas]
             for op in block.ops:
                 self._op(op)
-            self.lines = exits[block] = []
+            self.lines, self.uses = exits[block] = [], []
             self._exit(block, following)
         lines = registers.declarations()
         for block in self.blocks:
-            lines += (
-                [f"{self.labels[block]}:"] * (block in self.named) + registers.lines[block] + exits[block]
-            )
-        return lines
+            lines += [f"{self.labels[block]}:"] * (block in self.named)
+            lines += registers.lines[block] + exits[block][0]
+        code = {block: registers.uses[block] + exits[block][1] for block in reversed(self.blocks)}
+        liveness = Liveness(code, lambda block: map(_destination, block.successors()))
+        return Code(lines, liveness.most_live(registers.words))
 
     def _op(self, op: Op) -> None:
         registers = self.registers
@@ -61,21 +71,29 @@ class _Emitter:
         if not op.template:
             registers.names[op.results[0]] = registers.register(op.inputs[0], op.widths[0])
             return
-        spell = registers.operand if op.immediates else registers.register
-        first = [registers.address(op.inputs[0], op.widths[0])] if op.access else []
-        inputs = first + list(map(spell, op.inputs[len(first) :], op.widths[len(first) :]))
-        results = [registers.new(atom.bits) for atom in op.results]
+        if op.access:
+            base, displacement = registers.address(op.inputs[0], op.widths[0])
+            sources = [base, *map(registers.register, op.inputs[1:], op.widths[1:])]
+            inputs = [f"{base}+{displacement}", *sources[1:]] if displacement else sources
+        else:
+            spell = registers.operand if op.immediates else registers.register
+            inputs = sources = list(map(spell, op.inputs, op.widths))
+        results = []
+        for atom in op.results:
+            name = registers.names[atom] = registers.new(atom.bits)
+            results.append(name)
         guard = ""
         if op.guard is not None:
-            guard = registers.guard(op.guard) + " "
+            guard, sources = registers.guard(op.guard) + " ", sources + results
             for atom, name, value in zip(op.results, results, op.otherwise, strict=True):
                 self._move(name, registers.operand(value, atom.bits), atom.bits)
-        registers.names.update(zip(op.results, results, strict=True))
         text = op.template.format(*results, *inputs)
         self.lines.append(f"\t{text}" if text[0] == "{" else f"\t{guard}{text};")
+        self.uses.append((results, sources))
 
     def _move(self, target: str, source: str, bits: int) -> None:
         self.lines.append(f"\tmov.{'pred' if bits == 1 else f'b{bits}'} {target}, {source};")
+        self.uses.append(((target,), (source,)))
 
     def _exit(self, block: Block, following: Block | None) -> None:
         if isinstance(block.exit, Branch):

@@ -21,7 +21,7 @@ from kernelwright.ptx.specializer.assumptions import Settings
 from kernelwright.ptx.ssa.builder import Builder
 from kernelwright.ptx.ssa.facts import assume, assume_not, decide, meet
 from kernelwright.ptx.ssa.graph import Block, Branch, Jump, fuse_chains
-from kernelwright.ptx.ssa.values import ZERO, Linear, constant
+from kernelwright.ptx.ssa.values import Linear, constant
 
 # Loops are evaluated more than once. These bound the total, in steps and in passes over the entry.
 SPARE_WORK = 30_000
@@ -56,16 +56,13 @@ class Evaluator:
     def run(self, condition: Linear | None) -> list[Block]:
         """With a condition, the program is run twice: for the threads that meet it, and for the rest."""
         program = self.program
-        values = [ZERO] * len(program.widths)  # A register that was never written may hold anything.
-        for register, value in program.literals.items():
-            values[register] = constant(value)
-        for register in program.pinned:
-            values[register] = UNREAD
+        initial = {register: constant(value) for register, value in program.literals.items()}
+        values = Values(initial | dict.fromkeys(program.pinned, UNREAD))
         first = program.body[0]
         assert isinstance(first, Node)
         start = Path(self.builder.entry, values)
         self._placed[start.block] = None
-        for path in self._fork(start, condition) if condition else (start,):
+        for path in self._fork(start, condition, first) if condition else (start,):
             self.waiting[first] = [path]
             self._region(program.body)
         return fuse_chains(list(self._placed))
@@ -94,11 +91,11 @@ class Evaluator:
         self._placed[block] = None
         block.exit = Jump(target, tuple(arguments))
 
-    def continued(self, path: Path) -> Path:
+    def continued(self, path: Path, loop: Loop) -> Path:
         """The path in a new block, with registers of its own, so that it can be given up."""
         block = self.builder.block = self.builder.new_block(path.block.dominators, path.block.facts)
         self.jump(path.block, block)
-        return Path(block, list(path.values))
+        return Path(block, path.values.only(loop.head.live))
 
     def join(self, paths: list[Path], live: Sequence[int]) -> Path:
         if len(paths) == 1:
@@ -107,9 +104,9 @@ class Evaluator:
         facts = [path.block.facts for path in paths]
         dominators = reduce(and_, [path.block.dominators for path in paths])
         block = builder.block = builder.new_block(dominators, reduce(meet, facts))
-        values, arguments = list(paths[0].values), []
-        for register in live:
-            given = [path.values[register] for path in paths]
+        values, arguments = paths[0].values.only(live), []
+        columns = zip(*[map(path.values.__getitem__, live) for path in paths], strict=True)
+        for register, given in zip(live, columns, strict=True):
             if given.count(given[0]) == len(given):
                 continue
             if register in self.program.pinned:
@@ -149,8 +146,8 @@ class Evaluator:
         Four guards of four neighbouring elements thus become one guard of one block.
         """
         remarks = len(self.builder.remarks)
-        ahead = [Path(path.block, list(path.values)) for path in paths]
-        for path in ahead:
+        ahead = [Path(path.block, path.values.only(node.live)) for path in paths]
+        for path in reversed(ahead):  # The later one has passed the last test, and seldom decides this.
             self._steps(node, path)
             if node.condition is not None and decide(path.values[node.condition], path.block.facts) is None:
                 del self.builder.remarks[remarks:]
@@ -186,12 +183,13 @@ class Evaluator:
             self.builder.remark(ranges.NAME, f"the branch is removed {where}".rstrip())
             self.waiting.setdefault(node.successors[0 if known else 1], []).append(path)
             return
-        for successor, side in zip(node.successors, self._fork(path, predicate), strict=True):
+        sides = self._fork(path, predicate, node.successors[0])
+        for successor, side in zip(node.successors, sides, strict=True):
             self.waiting.setdefault(successor, []).append(side)
 
-    def _fork(self, path: Path, predicate: Linear) -> tuple[Path, Path]:
+    def _fork(self, path: Path, predicate: Linear, if_true: Node) -> tuple[Path, Path]:
         block, values = path
         taken = self.builder.new_block(block.dominators, assume(block.facts, predicate))
         skipped = self.builder.new_block(block.dominators, assume_not(block.facts, predicate))
         block.exit = Branch(predicate, taken, skipped)
-        return Path(taken, list(values)), Path(skipped, values)
+        return Path(taken, values.only(if_true.live)), Path(skipped, values)

@@ -1,12 +1,14 @@
-"""Runs the passes over an entry, and holds back until the result fits its registers."""
+"""Runs the passes over an entry."""
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.ptx.flow.lower import lower
 from kernelwright.ptx.flow.program import Program, Unsupported
+from kernelwright.ptx.launch import grid_in_blocks
 from kernelwright.ptx.passes import (
     dead_code,
     edge,
@@ -21,10 +23,10 @@ from kernelwright.ptx.passes import (
 from kernelwright.ptx.passes.aliasing import Memory
 from kernelwright.ptx.passes.constants import Inputs
 from kernelwright.ptx.specializer.assumptions import Assumptions, Reliance, Settings
-from kernelwright.ptx.specializer.budget import RegisterBudget
+from kernelwright.ptx.specializer.demand import Demand, demand_of
 from kernelwright.ptx.specializer.emit import emit
 from kernelwright.ptx.specializer.evaluator import Evaluator
-from kernelwright.ptx.specializer.pressure import pressure_of_lines
+from kernelwright.ptx.specializer.judge import Judge
 from kernelwright.ptx.ssa.builder import Builder, Remark
 from kernelwright.ptx.ssa.graph import Block, renumber
 from kernelwright.ptx.syntax import Module
@@ -33,13 +35,10 @@ OPTIONAL_PASSES = tuple(
     module.NAME for module in (inline, unroll, edge, relayout, noncoherent, reuse, merge, versioning)
 )
 
-# What is given up, in turn, while the result needs too many registers.
-_RETREATS = ((reuse.NAME,), (unroll.NAME, inline.NAME), (relayout.NAME, merge.NAME))
-
 
 class Body(NamedTuple):
     lines: list[str]
-    directives: tuple[str, ...]  # To add to the entry's own.
+    demand: Demand
     reliance: Reliance
     remarks: list[Remark]
 
@@ -58,7 +57,7 @@ class Optimizer:
         self.entry = module.entry(name)
         self.prefix = _unused_prefix(module.source.text)
         self.widest = 32 if module.architecture >= 100 and module.version >= (8, 8) else 16
-        self._budget = RegisterBudget(self.entry)
+        self.judge = Judge(module, self.entry)
         self._programs: dict[bool, Program | Unsupported] = {}
 
     def program(self, inlining: bool = True) -> Program:
@@ -76,26 +75,13 @@ class Optimizer:
     def optimize(self, assumptions: Assumptions, settings: Settings) -> Body:
         """Raises `Unsupported` if the entry must stay as it is."""
         settings = settings._replace(widest=self.widest)
-        retreats: list[Remark] = []
-        while True:
-            with CollectorPaused():
-                program = self.program(inline.NAME not in settings.disabled)
-                blocks, inputs, remarks = self._best_attempt(program, assumptions, settings)
-                lines = emit(blocks, self.prefix)
-            needed = pressure_of_lines(lines, self.prefix)
-            reason = self._budget.excess(needed, assumptions.block, settings)
-            if reason is None:
-                pinned = [f"\t.reg .{register.type} {register.name};" for register in program.pinned.values()]
-                directives = self._budget.directives(needed, blocks, assumptions.block, settings)
-                return Body(pinned + lines, directives, inputs.reliance, remarks + retreats)
-            applied = {remark.name for remark in remarks if remark.applied} - settings.disabled
-            given_up = next((names for names in _RETREATS if applied.intersection(names)), None)
-            if given_up is None:
-                raise Unsupported(reason, self.entry.item.start)
-            settings = settings._replace(disabled=settings.disabled.union(given_up))
-            retreats += [
-                Remark(name, False, self.entry.item.start, reason) for name in given_up if name in applied
-            ]
+        if assumptions.grid:
+            assumptions = assumptions._replace(grid=grid_in_blocks(self.entry, assumptions.grid))
+        program = self.program(inline.NAME not in settings.disabled)
+        blocks, inputs, remarks = self._best_attempt(program, assumptions, settings)
+        lines, live = emit(blocks, self.prefix)
+        pinned = [f"\t.reg .{register.type} {register.name};" for register in program.pinned.values()]
+        return Body(pinned + lines, demand_of(self.module, program, blocks, live), inputs.reliance, remarks)
 
     def _best_attempt(self, program: Program, assumptions: Assumptions, settings: Settings) -> _Attempt:
         whole = self._attempt(program, assumptions, settings, split=False)
@@ -148,6 +134,7 @@ def _with_fewer_accesses(
 
 def _unused_prefix(text: str) -> str:
     prefix = "k"
-    while f"%{prefix}" in text or f"${prefix}_" in text:
+    # A search for two characters is slow in megabytes of registers. The expression finds the rarer first.
+    while re.search(rf"{prefix}(?:(?<=%{prefix})|_(?<=\${prefix}_))", text):
         prefix += "w"
     return prefix

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from math import prod
 
 from kernelwright.core.diagnostics import UsageError, did_you_mean
 from kernelwright.ptx.flow.program import Unsupported
@@ -23,6 +24,10 @@ Name = str | int  # A parameter's name or position.
 ALL_POINTERS = "*"
 
 _FIELD = r"([^+:]+)(?:\+(\d{1,9}))?(?::(\w+))?"
+
+
+class Hexadecimal(int):
+    """A number that was written in the way that bits are."""
 
 
 def from_launch(entry: Function, launch: Launch) -> Assumptions:
@@ -65,6 +70,8 @@ def from_facts(
     known: dict[int, Known] = {}
     for name, value in values.items():
         position, start, kind = _field(entry, name)
+        if kind is None:
+            kind = _plain_type(optimizer, name, position, start, value)
         number = _scalar(entry, name, position, start, kind, value)
         known[position] = known.get(position, NOTHING_KNOWN).including(start, number.size, number.bits)
     common = alignments.get(ALL_POINTERS, 1)
@@ -106,10 +113,15 @@ def left_to_run_time(entry: Function, assumptions: Assumptions, names: Iterable[
 
 
 def pointer_parameters(optimizer: Optimizer) -> frozenset[int]:
+    return _roles(optimizer)[0]
+
+
+def _roles(optimizer: Optimizer) -> tuple[frozenset[int], frozenset[int]]:
     try:
-        return optimizer.program().pointers
+        program = optimizer.program()
     except Unsupported:
-        return frozenset()
+        return frozenset(), frozenset()
+    return program.pointers, program.floats
 
 
 def position_of(entry: Function, name: Name) -> int:
@@ -137,6 +149,8 @@ def checked_block(entry: Function, sizes: int | Sequence[int] | None) -> Sizes |
     block, required = checked_sizes("block", sizes), entry.sizes("reqntid")
     if block and required and block != required:
         raise UsageError(f"`{entry.name}` requires a block of {list(required)}")
+    if block and (most := entry.sizes("maxntid")) and prod(block) > prod(most):
+        raise UsageError(f"`{entry.name}` takes at most {prod(most)} threads in a block")
     return block
 
 
@@ -148,15 +162,26 @@ def _field(entry: Function, name: Name) -> tuple[int, int, str | None]:
     return position_of(entry, match[1]), int(match[2] or 0), match[3]
 
 
-def _scalar(
-    entry: Function, name: Name, position: int, start: int, kind: str | None, value: int | float
-) -> Scalar:
-    parameter = entry.parameters[position]
-    if kind is None and (parameter.shape or start):
+def _plain_type(optimizer: Optimizer, name: Name, position: int, start: int, value: int | float) -> str:
+    """The type of a value that was given without one."""
+    parameter = optimizer.entry.parameters[position]
+    if parameter.shape or start:
         raise UsageError(f"`{name}` is in a structure; give its offset and type, as in `{position}+8:s32`")
-    if kind is None:
-        # Compilers declare signed and unsigned integers alike.
-        kind = parameter.type if parameter.type[0] == "f" else "b" + parameter.type[1:]
+    as_float, as_bits = "f" + parameter.type[1:], "b" + parameter.type[1:]
+    if parameter.type[0] == "f":
+        is_float, is_unclear = True, isinstance(value, Hexadecimal)
+    else:  # Compilers declare signed and unsigned integers alike, and LLVM floats too.
+        is_used_as_float = position in _roles(optimizer)[1]
+        is_float = is_used_as_float and isinstance(value, float)
+        is_unclear = is_used_as_float and not is_float and not isinstance(value, Hexadecimal)
+    if is_unclear and value:
+        choices = f"`{name}:{as_float}` for the number, or `{name}:{as_bits}` for its bits"
+        raise UsageError(f"`{name}` is a floating-point parameter; write {choices}")
+    return as_float if is_float else as_bits
+
+
+def _scalar(entry: Function, name: Name, position: int, start: int, kind: str, value: int | float) -> Scalar:
+    parameter = entry.parameters[position]
     if kind not in SCALAR_TYPES:
         raise UsageError(f"`{name}`: the type is one of {', '.join(SCALAR_TYPES)}")
     try:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error
-from kernelwright.ptx.specializer.budget import launch_step
+from kernelwright.ptx.specializer.budget import misfit, takes_any_block
 from kernelwright.ptx.specializer.specialization import Specialization
-from kernelwright.ptx.syntax import Function, Module, parse_module
+from kernelwright.ptx.syntax import Module, parse_module
 from kernelwright.ptx.toolchain import AssemblyError, Resources, assemble
 from kernelwright.ptx.verification import verify
 
@@ -26,19 +26,14 @@ def prove(result: Specialization, max_registers: int | None) -> tuple[Diagnostic
         raise InputError(
             error("not-verified", f"ptxas rejects the specialised kernel: {failure}", place)
         ) from None
-    if before and after and (message := _misfit(before, after, rewritten.entry(result.entry))):
+    if (
+        before
+        and after
+        and (message := misfit(before, after, takes_any_block(rewritten.entry(result.entry))))
+    ):
         fault = error("not-verified", f"the specialised kernel {message}", place)
         raise InputError(fault.with_help("leave out passes, as with `--disable unroll,reuse`"))
     return warnings
-
-
-def _misfit(before: Resources, after: Resources, entry: Function) -> str | None:
-    if after.spilled_bytes and not before.spilled_bytes:
-        return f"spills {after.spilled_bytes} bytes, and the original none"
-    takes_any_block = not (entry.sizes("reqntid") or entry.sizes("maxntid"))
-    if takes_any_block and after.registers > launch_step(before.registers):
-        return f"needs {after.registers} registers, too many for the original's largest block"
-    return None
 
 
 def _resources(module: Module, entry: str, max_registers: int | None) -> Resources | None:

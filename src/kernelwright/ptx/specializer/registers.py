@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from kernelwright.ptx.flow.liveness import Use
+from kernelwright.ptx.flow.registers import words
 from kernelwright.ptx.ssa.facts import NO_FACTS, Facts, bounds
 from kernelwright.ptx.ssa.graph import Block
-from kernelwright.ptx.ssa.values import Atom, Linear, Terms, factor_out, fits, to_signed, truncate
+from kernelwright.ptx.ssa.values import Atom, Linear, Terms, factor_out, fits, linear, to_signed, truncate
 
 CLASSES = {1: "p", 16: "h", 32: "r", 64: "d"}
 _MOST_DISPLACEMENT = (1 << 31) - 1
@@ -16,6 +18,8 @@ class RegisterFile:
     def __init__(self, prefix: str, blocks: list[Block]) -> None:
         self.prefix = prefix
         self.lines: dict[Block, list[str]] = {block: [] for block in blocks}
+        self.uses: dict[Block, list[Use[str]]] = {block: [] for block in blocks}
+        self.words: dict[str, int] = {}  # Of the machine's registers, for each of ours that takes any.
         self.block = blocks[0]
         self._homes = _homes(blocks)
         self.facts: Facts = NO_FACTS
@@ -24,8 +28,11 @@ class RegisterFile:
         self._computed: dict[tuple[Linear, int], list[tuple[Block, str]]] = {}
 
     def new(self, bits: int) -> str:
-        self.counts[bits] += 1
-        return f"%{self.prefix}{CLASSES[bits]}{self.counts[bits]}"
+        count = self.counts[bits] = self.counts[bits] + 1
+        name = f"%{self.prefix}{CLASSES[bits]}{count}"
+        if bits > 1:
+            self.words[name] = words(bits)
+        return name
 
     def declarations(self) -> list[str]:
         return [
@@ -44,24 +51,27 @@ class RegisterFile:
         atom, sign = predicate.terms[0]
         return f"@{'!' * (sign < 0)}{self.names[atom]}"
 
-    def address(self, value: Linear, bits: int) -> str:
-        if not value.terms or abs(value.constant) > _MOST_DISPLACEMENT:
-            return self.register(value, bits)
-        base = self.register(Linear(value.terms, 0), bits)
-        return f"{base}+{value.constant}" if value.constant else base
+    def address(self, value: Linear, bits: int) -> tuple[str, int]:
+        """A register and a displacement."""
+        terms, displacement = value
+        if not displacement or not terms or abs(displacement) > _MOST_DISPLACEMENT:
+            return self.register(value, bits), 0
+        return self.register(linear((terms, 0)), bits), displacement
 
     def register(self, value: Linear, bits: int) -> str:
         """A register with the low bits of the value."""
-        terms = value.terms
-        if len(terms) == 1 and terms[0][1] == 1 and not value.constant and terms[0][0].bits == bits:
-            return self.names[terms[0][0]]
+        terms, number = value
+        if len(terms) == 1 and not number:
+            atom, coefficient = terms[0]
+            if coefficient == 1 and atom.bits == bits:
+                return self.names[atom]
         if bits > 1 and (reduced := truncate(value, bits)) is not value:
             return self.register(reduced, bits)
         earlier = self._computed.setdefault((value, bits), [])
         for block, name in earlier[-4:]:
             if block.dominates(self.block):
                 return name
-        home = None if value.constant else self._homes.get((terms, bits))
+        home = None if number else self._homes.get((terms, bits))
         if home and home is not self.block and home.dominates(self.block):
             here = self.block, self.facts
             self.block, self.facts = home, home.facts
@@ -71,6 +81,7 @@ class RegisterFile:
         opcode, *operands = self._instruction(value, bits)
         name = self.new(bits)
         self.lines[self.block].append(f"\t{opcode} {name}, {', '.join(operands)};")
+        self.uses[self.block].append(((name,), operands))
         earlier.append((self.block, name))
         return name
 
@@ -137,9 +148,7 @@ def _homes(blocks: list[Block]) -> dict[tuple[Terms, int], Block]:
     dominators: dict[tuple[Terms, int], int] = {}
     for block in blocks:
         for op in block.ops:
-            for value, bits in zip(op.inputs, op.widths, strict=True):
-                if value.terms:
-                    dominators[value.terms, bits] = (
-                        dominators.get((value.terms, bits), written) & block.dominators
-                    )
+            for (terms, _), bits in zip(op.inputs, op.widths, strict=False):
+                if terms and not (len(terms) == 1 and terms[0][1] == 1 and terms[0][0].bits == bits):
+                    dominators[terms, bits] = dominators.get((terms, bits), written) & block.dominators
     return {key: by_number[common.bit_length() - 1] for key, common in dominators.items()}

@@ -4,17 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic, warning
 from kernelwright.ptx.flow.program import Unsupported
+from kernelwright.ptx.passes import inline, merge, noncoherent, relayout, reuse, unroll
 from kernelwright.ptx.specializer.assumptions import Assumptions, Reliance, Settings
+from kernelwright.ptx.specializer.budget import Overdrawn, RegisterBudget
 from kernelwright.ptx.specializer.guard import guard_lines
 from kernelwright.ptx.specializer.pipeline import Body, Optimizer
 from kernelwright.ptx.specializer.substitute import substitute_parameters
 from kernelwright.ptx.ssa.builder import Remark
-from kernelwright.ptx.syntax import Function, Instruction, Label, Variable
+from kernelwright.ptx.syntax import Function, Instruction, Item, Label, Module, Variable
 from kernelwright.ptx.syntax.tokens import blank_comments
+
+if TYPE_CHECKING:
+    from kernelwright.ptx.toolchain import Resources
+
+# What is given up, in turn, while the result needs too many registers.
+_RETREATS = ((reuse.NAME,), (unroll.NAME, inline.NAME), (noncoherent.NAME,), (relayout.NAME, merge.NAME))
+# For each directive that is added, the one of the entry's own that may not stand beside it.
+_REPLACES = {"reqntid": "maxntid", "maxnreg": "maxnreg"}
 
 
 class Rewritten(NamedTuple):
@@ -32,31 +44,84 @@ class Rewritten(NamedTuple):
 
 
 def rewrite(optimizer: Optimizer, assumptions: Assumptions, settings: Settings) -> Rewritten:
-    entry = optimizer.entry
     try:
+        with CollectorPaused():
+            return _within_budget(optimizer, assumptions, settings)
+    except Overdrawn as reason:
+        refusal = Unsupported(str(reason), optimizer.entry.item.start)
+    except Unsupported as found:
+        refusal = found
+    return _barely_rewritten(optimizer, assumptions, settings, refusal)
+
+
+def _within_budget(optimizer: Optimizer, assumptions: Assumptions, settings: Settings) -> Rewritten:
+    """Gives up passes until the result fits its registers."""
+    entry = optimizer.entry
+    budget = RegisterBudget(entry, assumptions.block, settings)
+    budget.require_room(optimizer.program(inline.NAME not in settings.disabled).pressure)
+    retreats: list[Remark] = []
+    while True:
         body = optimizer.optimize(assumptions, settings)
-    except Unsupported as refusal:
-        return _barely_rewritten(entry, assumptions, settings, refusal)
+        rewritten = Rewritten(_text(optimizer, body, settings), (), body.reliance, body.remarks + retreats)
+        try:
+            assemble = partial(_assemble, optimizer, rewritten, settings.max_registers)
+            return rewritten._replace(directives=budget.directives(body.demand, assemble))
+        except Overdrawn as reason:
+            applied = {remark.name for remark in body.remarks if remark.applied} - settings.disabled
+            given_up = next((names for names in _RETREATS if applied.intersection(names)), None)
+            if given_up is None:
+                raise
+            settings = settings._replace(disabled=settings.disabled.union(given_up))
+            retreats += [
+                Remark(name, False, entry.item.start, str(reason)) for name in given_up if name in applied
+            ]
+
+
+def _assemble(
+    optimizer: Optimizer, rewritten: Rewritten, max_registers: int | None, directives: tuple[str, ...] | None
+) -> Resources | None:
+    if directives is None:
+        return optimizer.judge.original(max_registers)
+    definition = entry_text(optimizer.entry, rewritten._replace(directives=directives))
+    return optimizer.judge.rewritten(definition, max_registers)
+
+
+def _text(optimizer: Optimizer, body: Body, settings: Settings) -> str:
     if settings.guarded and body.reliance:
-        text = _guarded(entry, body, optimizer.prefix)
-    else:
-        has_sections = any(item.kind == "section" for item in optimizer.module.items)
-        text = _alone(entry, body, has_sections)
-    return Rewritten(text, body.directives, body.reliance, body.remarks)
+        return _guarded(optimizer.entry, body, optimizer.prefix)
+    return _alone(optimizer.entry, body, any(item.kind == "section" for item in optimizer.module.items))
 
 
 def entry_text(entry: Function, rewritten: Rewritten, kept: Sequence[int] | None = None) -> str:
     """The whole entry, with only the parameters at the positions `kept`."""
     text, (start, end) = entry.source.text, entry.parameter_list
-    parameters = text[start:end]
-    if kept is not None and len(kept) < len(entry.parameters):
-        listed = ",".join(f"\n\t{entry.parameters[position].declarator}" for position in kept)
-        parameters = in_style_of(entry, f"({listed}\n)")
     tuning = text[end : entry.item.body_start]
+    replaced = {_REPLACES[directive[1:].split()[0]] for directive in rewritten.directives}
+    for own in reversed(entry.directives):
+        if own.name in replaced:
+            tuning = tuning[: own.start - end] + tuning[own.end - end :].lstrip()
     if rewritten.directives:
         lines = "".join(f"{directive}\n" for directive in rewritten.directives)
         tuning += in_style_of(entry, lines if tuning.endswith("\n") else "\n" + lines)
-    return text[entry.item.start : start] + parameters + tuning + rewritten.body
+    return text[entry.item.start : start] + _parameter_list(entry, kept) + tuning + rewritten.body
+
+
+def _parameter_list(entry: Function, kept: Sequence[int] | None) -> str:
+    if kept is None or len(kept) == len(entry.parameters):
+        return entry.source.text[slice(*entry.parameter_list)]
+    listed = ",".join(f"\n\t{entry.parameters[position].declarator}" for position in kept)
+    return in_style_of(entry, f"({listed}\n)")
+
+
+def replacements(module: Module, name: str, definition: str) -> dict[Item, str]:
+    """The new text of an entry, and of its prototypes, which must agree with it."""
+    texts = {module.definitions[name]: definition}
+    for item in module.items:
+        if (item.kind, item.name, item.body_start) == ("entry", name, None):
+            signature, closing, _ = blank_comments(definition).partition("{")[0].rpartition(")")
+            if closing:
+                texts[item] = signature + ");"
+    return texts
 
 
 def in_style_of(entry: Function, text: str) -> str:
@@ -100,16 +165,16 @@ def _guarded(entry: Function, body: Body, prefix: str) -> str:
 
 
 def _barely_rewritten(
-    entry: Function, assumptions: Assumptions, settings: Settings, refusal: Unsupported
+    optimizer: Optimizer, assumptions: Assumptions, settings: Settings, refusal: Unsupported
 ) -> Rewritten:
-    """For an entry that the passes cannot take. Without a guard to pay for, constants still go in."""
-    reliance, text = Reliance(), _original_body(entry)
-    outcome = "is left as it is"
-    if not settings.guarded and assumptions.values:
-        text, outcome = (
-            substitute_parameters(entry, assumptions, reliance),
-            "only has its parameters filled in",
-        )
+    """For an entry that the passes cannot take. A baked one still loses its parameters."""
+    entry = optimizer.entry
+    reliance, text, outcome = Reliance(), _original_body(entry), "is left as it is"
+    if not settings.guarded:
+        declarations, rest = substitute_parameters(entry, assumptions, reliance, optimizer.prefix)
+        if declarations:
+            text = in_style_of(entry, "\n".join(["{", *declarations])) + rest
+            outcome = "only has its parameters filled in"
     message = f"`{entry.name}` {outcome}: {refusal.reason}"
     found = warning("not-optimized", message, entry.source.span(refusal.offset))
     return Rewritten(text, (), reliance, [Remark("all", False, refusal.offset, refusal.reason)], (found,))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
-from kernelwright.core.diagnostics import Diagnostic, UsageError
+from kernelwright.core.diagnostics import Diagnostic, UsageError, warning
 from kernelwright.core.inputs import StrPath
 from kernelwright.ptx.specializer import promises
 from kernelwright.ptx.specializer.assumptions import (
@@ -17,11 +17,11 @@ from kernelwright.ptx.specializer.assumptions import (
     Assumptions,
     PointerFact,
 )
+from kernelwright.ptx.specializer.judge import surroundings
 from kernelwright.ptx.specializer.pipeline import Optimizer
 from kernelwright.ptx.specializer.rewrite import entry_text, rewrite
 from kernelwright.ptx.specializer.specialization import checked_settings
-from kernelwright.ptx.syntax import Module, Variable, print_module, read_module
-from kernelwright.ptx.syntax.tokens import blank_comments
+from kernelwright.ptx.syntax import Module, Variable, read_module
 
 Dimensions = int | Sequence[int]
 
@@ -68,7 +68,8 @@ class Kernel:
         self._load = load
         self._cache_size = cache_size
         self._variants: dict[Hashable, Variant] = {}
-        self._surroundings = _surroundings(self._optimizer)
+        self._surroundings = surroundings(self._optimizer.module, self._entry.item)
+        self._warnings = tuple(_own_variables(self._optimizer))
 
     def variant(self, grid: Dimensions, block: Dimensions, arguments: Sequence[Any]) -> Variant:
         """The kernel for this launch. An array is anything with `__cuda_array_interface__`."""
@@ -129,7 +130,19 @@ class Kernel:
         rewritten = rewrite(self._optimizer, Assumptions(values, pointers, *sizes), self._settings)
         ptx = entry_text(self._entry, rewritten).join(self._surroundings)
         loaded = self._load(ptx, self._entry.name) if self._load else None
-        return Variant(ptx, self._entry.name, loaded, rewritten.warnings)
+        return Variant(ptx, self._entry.name, loaded, self._warnings + rewritten.warnings)
+
+
+def _own_variables(optimizer: Optimizer) -> Iterator[Diagnostic]:
+    """A warning for each variable without an initialiser that the entry, or a function, names."""
+    module, entry = optimizer.module, optimizer.entry.item
+    items = [item for item in module.definitions.values() if item.kind == "func" or item == entry]
+    for variable in module.variables.values():
+        if variable.space in ("global", "const") and variable.initializer is None:
+            pattern = re.compile(rf"(?<![\w$%]){re.escape(variable.name)}(?![\w$])")
+            if any(pattern.search(module.source.text, item.start, item.end) for item in items):
+                message = f"each variant has its own `{variable.name}`, which is zero until `load` sets it"
+                yield warning("unshared-variable", message, module.source.span(variable.start))
 
 
 def _extent(interface: dict[str, Any]) -> tuple[int, int, int]:
@@ -171,21 +184,3 @@ def _reader(parameter: Variable, is_pointer: bool, widest: int) -> Callable[[Any
         raise UsageError(f"{argument!r:.60} does not fit `{parameter.declarator}`")
 
     return read
-
-
-def _surroundings(optimizer: Optimizer) -> list[str]:
-    """The module before and after the entry, without other entries: the driver would compile them all."""
-    module, own = optimizer.module, optimizer.entry.item
-    others = [item for item in module.definitions.values() if item.kind == "entry" and item != own]
-    text = module.source.text
-    whole = [text[: own.start], text[own.end :]]
-    if not others or any(
-        item.kind == "section" for item in module.items
-    ):  # Debug sections name their labels.
-        return whole
-    rest = print_module(module, dict.fromkeys(others, ""))
-    names = set(re.findall(r"[\w$]+", blank_comments(rest)))
-    if any(item.name in names for item in others):
-        return whole
-    start = own.start - sum(item.end - item.start for item in others if item.start < own.start)
-    return [rest[:start], rest[start + own.end - own.start :]]

@@ -15,9 +15,9 @@ from kernelwright.ptx.specializer.explain import Decision, decisions
 from kernelwright.ptx.specializer.manifest import head_comment, manifest
 from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
 from kernelwright.ptx.specializer.promises import Name
-from kernelwright.ptx.specializer.rewrite import entry_text, in_style_of, rewrite
+from kernelwright.ptx.specializer.rewrite import entry_text, in_style_of, replacements, rewrite
 from kernelwright.ptx.ssa.builder import Remark
-from kernelwright.ptx.syntax import Module, print_module, read_module
+from kernelwright.ptx.syntax import Item, Module, print_module, read_module
 
 MAX_UNROLL_BUDGET = 8192
 
@@ -46,8 +46,10 @@ class Specialization(NamedTuple):
 def combined_text(results: Sequence[Specialization]) -> str:
     """One module with several of its entries specialised."""
     module = results[0].original
-    replacements = {module.definitions[result.entry]: result.definition for result in results}
-    return "".join(result.head for result in results) + print_module(module, replacements)
+    texts: dict[Item, str] = {}
+    for result in results:
+        texts |= replacements(module, result.entry, result.definition)
+    return "".join(result.head for result in results) + print_module(module, texts)
 
 
 def specialize(

@@ -36,9 +36,7 @@ class Builder:
         self._computed: dict[Hashable, list[tuple[Atom, ...]]] = {}
 
     def bounds(self, value: Linear) -> Range:
-        if not value.terms:
-            return value.constant, value.constant
-        return bounds(value, self.block.facts)
+        return bounds(value, self.block.facts) if value.terms else (value.constant, value.constant)
 
     def remark(self, name: str, message: str, applied: bool = True) -> None:
         self.remarks.append(Remark(name, applied, self.step.offset, message))
@@ -98,24 +96,26 @@ class Builder:
     ) -> Atom:
         """The result of an integer instruction of our own making, or of a copy."""
         key = (template, inputs, bits, known and known[0] < 0)
-        if found := self.recall(key):
+        if key in self._computed and (found := self.recall(key)):
             return found[0]
         op = self.append(template, inputs, widths, PURE)
         op.immediates = True
-        op.results = (self.atom(bits, known),)
-        inherit(op.results, inputs)
-        self.remember(key, op.results)
-        return op.results[0]
+        results = op.results = (self.atom(bits, known),)
+        inherit(results, inputs)
+        self.remember(key, results)
+        return results[0]
 
 
 def inherit(results: tuple[Atom, ...], inputs: tuple[Linear, ...]) -> None:
     """Whatever is computed from data is data, and from a pointer may be any pointer."""
     is_data = from_pointer = False
+    is_foreseeable = True
     for value in inputs:
         for atom, _ in value.terms:
             is_data = is_data or atom.is_data
+            is_foreseeable = is_foreseeable and atom.is_foreseeable
             from_pointer = from_pointer or atom.origin is not None
     for result in results:
-        result.is_data = is_data
+        result.is_data, result.is_foreseeable = is_data, is_foreseeable
         if from_pointer and result.bits > 1:
             result.origin = MIXED

@@ -12,6 +12,7 @@ from kernelwright.ptx.ssa.values import (
     add_terms,
     alignment,
     factor_out,
+    linear,
     negation,
     scale,
 )
@@ -48,7 +49,12 @@ def plain_bounds(terms: Terms, facts: Facts) -> Range:
 
 def bounds(value: Linear, facts: Facts) -> Range:
     """The narrowest range that we can prove."""
-    terms = value.terms
+    terms, number = value
+    if len(terms) == 1 and not terms[0][0].is_in_sum:  # The commonest case by far.
+        atom, coefficient = terms[0]
+        low, high = facts.atoms.get(atom) or (atom.low, atom.high)
+        low, high = low * coefficient + number, high * coefficient + number
+        return (low, high) if coefficient > 0 else (high, low)
     low, high = _sum_bounds(terms, facts)
     # `x - 48 * (x / 48)` has a narrow range though its terms do not. Put `(x - remainder) / 48`
     # for each quotient, latest first, and keep the best range met on the way.
@@ -71,35 +77,32 @@ def bounds(value: Linear, facts: Facts) -> Range:
         least, most = _sum_bounds(terms, facts)
         low = max(low, -(-(least + slack_low) // denominator))
         high = min(high, (most + slack_high) // denominator)
-    return low + value.constant, high + value.constant
+    return low + number, high + number
 
 
 def _sum_bounds(terms: Terms, facts: Facts) -> Range:
     low, high = plain_bounds(terms, facts)
-    if not terms:
+    if not terms or not facts.sums:
         return low, high
     taken_low = taken_high = 0
+    wanted = dict(terms)
     for known, (least, most) in reversed(facts.sums.items()):
-        factor = _cancelling_factor(terms, known)
-        if not factor:
+        # Take away as many times the known sum as removes the first atom that both have.
+        for atom, coefficient in known:  # noqa: B007
+            if atom in wanted:
+                break
+        if atom not in wanted or wanted[atom] % coefficient:
             continue
+        factor = wanted[atom] // coefficient
         rest = add_terms(terms, known, -factor)
-        least, most = sorted((least * factor, most * factor))
+        least, most = (least * factor, most * factor) if factor > 0 else (most * factor, least * factor)
         rest_low, rest_high = plain_bounds(rest, facts)
         low = max(low, taken_low + least + rest_low)
         high = min(high, taken_high + most + rest_high)
         if len(rest) == len(terms) - len(known):
             terms, taken_low, taken_high = rest, taken_low + least, taken_high + most
+            wanted = dict(terms)
     return low, high
-
-
-def _cancelling_factor(terms: Terms, known: Terms) -> int:
-    """How many times `known` must be subtracted to remove the first atom that both have."""
-    for atom, coefficient in known:
-        for other, wanted in terms:
-            if other is atom:
-                return 0 if wanted % coefficient else wanted // coefficient
-    return 0
 
 
 def limit(facts: Facts, value: Linear, most: int) -> Facts:
@@ -107,7 +110,7 @@ def limit(facts: Facts, value: Linear, most: int) -> Facts:
     if not value.terms:
         return facts
     factor, terms = factor_out(value.terms)
-    low, high = bounds(Linear(terms, 0), facts)
+    low, high = bounds(linear((terms, 0)), facts)
     if factor > 0:
         high = min(high, (most - value.constant) // factor)
     else:
@@ -133,7 +136,7 @@ def assume_not(facts: Facts, predicate: Linear) -> Facts:
 
 
 def _assume_test(facts: Facts, test: Test, holds: bool) -> Facts:
-    value = Linear(test.terms, 0)
+    value = linear((test.terms, 0))
     if not test.equality:
         if holds:
             return limit(facts, value, test.bound - 1)
@@ -156,6 +159,8 @@ def _with_range(facts: Facts, terms: Terms, low: int, high: int) -> Facts:
         if len(atoms) > MOST_ATOMS:
             del atoms[next(iter(atoms))]
         return Facts(atoms, facts.sums)
+    for atom, _ in terms:
+        atom.is_in_sum = True
     sums = facts.sums | {terms: (low, high)}
     if len(sums) > MOST_SUMS:
         del sums[next(iter(sums))]
@@ -164,11 +169,11 @@ def _with_range(facts: Facts, terms: Terms, low: int, high: int) -> Facts:
 
 def meet(first: Facts, second: Facts) -> Facts:
     """What holds whichever of two paths was taken."""
-    shared = ((atom, known, second.atoms.get(atom)) for atom, known in first.atoms.items())
-    hulls = (
-        (atom, known if known is other else _hull(known, other)) for atom, known, other in shared if other
-    )
-    atoms = {atom: hull for atom, hull in hulls if hull != (atom.low, atom.high)}
+    atoms = {}
+    for atom, known in first.atoms.items():
+        other = second.atoms.get(atom)
+        if other and (hull := known if known is other else _hull(known, other)) != (atom.low, atom.high):
+            atoms[atom] = hull
     sums = {
         terms: _hull(known, second.sums[terms]) for terms, known in first.sums.items() if terms in second.sums
     }
@@ -192,7 +197,7 @@ def decide(predicate: Linear, facts: Facts) -> bool | None:
 
 
 def decide_test(test: Test, facts: Facts) -> bool | None:
-    low, high = bounds(Linear(test.terms, -test.bound), facts)
+    low, high = bounds(linear((test.terms, -test.bound)), facts)
     if test.equality:
         return False if low > 0 or high < 0 else True if low == high else None
     return True if high < 0 else False if low >= 0 else None

@@ -10,6 +10,7 @@ Floating-point values are atoms that are never looked into. A predicate is 0, 1,
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from math import gcd
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -49,6 +50,8 @@ class Atom:
         "conjuncts",
         "high",
         "is_data",
+        "is_foreseeable",
+        "is_in_sum",
         "low",
         "multiple",
         "number",
@@ -68,13 +71,15 @@ class Atom:
         self.high = high
         self.multiple = 1  # A power of two that divides it.
         self.is_data = False  # Depends on memory or on the path taken, not just on the launch.
+        self.is_foreseeable = False  # ptxas may know its value, if need be by unrolling a loop.
         self.origin: int | None = None
         self.pointer = False  # Is the very address that its origin parameter holds.
         self.quotient: tuple[Linear, int] | None = None  # Is floor(dividend / divisor).
         self.test: Test | None = None
         self.conjuncts: tuple[Linear, ...] = ()  # Is true when all of these are.
         self.recipe: Recipe | None = None
-        self.value = Linear(((self, 1),), 0)
+        self.is_in_sum = False  # Some path knows the range of a sum that has it.
+        self.value = linear((((self, 1),), 0))
 
     def __repr__(self) -> str:
         return f"v{self.number}"
@@ -88,12 +93,15 @@ class Linear(NamedTuple):
     constant: int
 
 
+linear: Callable[[tuple[Terms, int]], Linear] = partial(tuple.__new__, Linear)
+"""`linear((terms, constant))` takes half the time of `Linear(terms, constant)`, where that matters."""
+
 ZERO = Linear((), 0)
 ONE = Linear((), 1)
 
 
 def constant(number: int) -> Linear:
-    return Linear((), number)
+    return linear(((), number))
 
 
 def type_range(bits: int, signed: bool) -> tuple[int, int]:
@@ -118,12 +126,18 @@ def _atom_number(term: tuple[Atom, int]) -> int:
     return term[0].number
 
 
+def _scaled(terms: Terms, factor: int) -> Terms:
+    return tuple([(atom, coefficient * factor) for atom, coefficient in terms])
+
+
 def add_terms(left: Terms, right: Terms, factor: int = 1) -> Terms:
     """`left + factor * right`."""
-    if not right:
+    if not right or not factor:
         return left
-    if factor == 1 and (not left or left[-1][0].number < right[0][0].number):
-        return left + right
+    if not left or left[-1][0].number < right[0][0].number:
+        return left + (right if factor == 1 else _scaled(right, factor))
+    if factor == 1 and right[-1][0].number < left[0][0].number:
+        return right + left
     sums = dict(left)
     for atom, coefficient in right:
         sums[atom] = sums.get(atom, 0) + coefficient * factor
@@ -132,19 +146,18 @@ def add_terms(left: Terms, right: Terms, factor: int = 1) -> Terms:
 
 def add(left: Linear, right: Linear, factor: int = 1) -> Linear:
     """`left + factor * right`."""
-    terms = add_terms(left.terms, right.terms, factor)
-    return Linear(terms, left.constant + right.constant * factor)
+    terms = add_terms(left.terms, right.terms, factor) if right.terms else left.terms
+    return linear((terms, left.constant + right.constant * factor))
 
 
 def offset(value: Linear, amount: int) -> Linear:
-    return Linear(value.terms, value.constant + amount) if amount else value
+    return linear((value.terms, value.constant + amount)) if amount else value
 
 
 def scale(value: Linear, factor: int) -> Linear:
     if factor == 0:
         return ZERO
-    terms = tuple([(atom, coefficient * factor) for atom, coefficient in value.terms])
-    return Linear(terms, value.constant * factor)
+    return linear((_scaled(value.terms, factor), value.constant * factor))
 
 
 def substitute(value: Linear, images: dict[Atom, Linear]) -> Linear:
@@ -155,7 +168,7 @@ def substitute(value: Linear, images: dict[Atom, Linear]) -> Linear:
 
 
 def negation(predicate: Linear) -> Linear:
-    return add(ONE, predicate, -1)
+    return linear((_scaled(predicate.terms, -1), 1 - predicate.constant))
 
 
 def truncate(value: Linear, bits: int) -> Linear:
@@ -173,7 +186,9 @@ def truncate(value: Linear, bits: int) -> Linear:
 
 def factor_out(terms: Terms) -> tuple[int, Terms]:
     """Split a sum into a factor and a sum whose first coefficient is positive and gcd is 1."""
-    factor = gcd(*[coefficient for _, coefficient in terms])
+    factor = 0
+    for _, coefficient in terms:
+        factor = gcd(factor, coefficient)
     if terms[0][1] < 0:
         factor = -factor
     if factor == 1:

@@ -40,7 +40,7 @@ _STATEMENT = re.compile(
     rf"\s*+(?:(?P<label>{NAME})\s*:(?!:)"
     r"(?:\s*\.(?P<table>branchtargets|calltargets|callprototype)(?P<entries>[^;]*+);)?"
     r"|(?P<instruction>(?:@\s*+(?P<guard>!?\s*+[\w$%]++)\s*)?"
-    r"(?P<mnemonic>[a-z_]\w*+(?:\s*\.\w[\w:]*+)*+)(?P<operands>[^;]*+);)"
+    r"(?P<mnemonic>[a-z_]\w*+(?:\s*\.\w[\w:]*+)*+)\s*+(?P<operands>[^;]*+);)"
     rf"|(?P<line>\.loc{_POSITION}(?:\s*,\s*(?:inlined_at{_POSITION}|\w+\s+[\w$.]+(?:\s*\+\s*\d+)?))*"
     rf"|\.file\s+{FILE_ARGUMENTS}|\.target\s+\w+(?:\s*,\s*\w+)*)"
     rf'|(?P<directive>\.\w(?:[^;"]++|{STRING})*+;)'
@@ -84,6 +84,7 @@ class _Decoder:
     def __init__(self, source: Source, item: Item, module_declares: Callable[[str], bool]) -> None:
         self.source = source
         self.item = item
+        self.origin = item.start
         self.text = blank_comments(source.text[item.start : item.end])
         self.place = item.start, item.start  # Of the statement in hand, for errors.
         self.scopes = Scopes(self._is_repeated, module_declares)
@@ -95,7 +96,7 @@ class _Decoder:
         self.mnemonics: dict[str, tuple[str, tuple[str, ...]]] = {}
 
     def function(self) -> Function:
-        origin = self.item.start
+        origin = self.origin
         signature = SIGNATURE.search(self.text)
         assert signature, "the module found this function's name with the same pattern"
         results = self._parameters(*signature.span("results"))
@@ -121,7 +122,7 @@ class _Decoder:
         )
 
     def _at(self, start: int, end: int) -> tuple[int, int]:
-        self.place = self.item.start + start, self.item.start + end
+        self.place = self.origin + start, self.origin + end
         return self.place
 
     def _parameters(self, start: int, end: int) -> tuple[Variable, ...]:
@@ -155,7 +156,7 @@ class _Decoder:
         open_scopes = [self.labels.setdefault(-1, [])]
         for variable in parameters:
             self._count(variable.name)
-        for match in matches:
+        for match in [match for match in matches if match.lastgroup != "instruction"]:
             kind = match.lastgroup
             if kind in ("label", "entries"):
                 open_scopes[-1].append(match)
@@ -191,7 +192,8 @@ class _Decoder:
 
     def _count(self, name: str) -> None:
         self.name_counts[name] = self.name_counts.get(name, 0) + 1
-        self.stem_counts[_stem(name)] = self.stem_counts.get(_stem(name), 0) + 1
+        stem = _stem(name)
+        self.stem_counts[stem] = self.stem_counts.get(stem, 0) + 1
 
     def _is_repeated(self, name: str) -> bool:
         stem = _stem(name)
@@ -225,15 +227,17 @@ class _Decoder:
         return body
 
     def _instruction(self, match: re.Match[str]) -> Instruction:
-        start, end = self._at(*match.span("instruction"))
+        start, end = match.span("instruction")
+        self.place = start, end = self.origin + start, self.origin + end
         guard, mnemonic, operands = match.group("guard", "mnemonic", "operands")
         if mnemonic not in self.mnemonics:
             opcode, *modifiers = "".join(mnemonic.split()).split(".")
             self.mnemonics[mnemonic] = opcode, tuple(modifiers)
         opcode, words = self.mnemonics[mnemonic]
         read = self.scopes.call_operands if opcode == "call" else self.scopes.operands
-        decoded = read(operands) if operands and not operands.isspace() else ()
-        return Instruction(opcode, words, decoded, self._guard(guard) if guard else None, start, end)
+        decoded = read(operands) if operands else ()
+        fields = opcode, words, decoded, self._guard(guard) if guard else None, start, end
+        return tuple.__new__(Instruction, fields)  # Twice as fast as calling the class.
 
     def _guard(self, text: str) -> Register | Not:
         register = self.scopes.resolve(text.lstrip("!").strip())

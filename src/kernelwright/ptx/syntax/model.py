@@ -5,6 +5,7 @@ that was made, not read, has 0 for both. They take part in equality: to compare 
 instructions do, compare `instruction[:4]`.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from kernelwright.core.source import Source
@@ -30,6 +31,12 @@ _SPACES = frozenset(("global", "shared", "local", "const", "param"))
 _LANES = {"v2": 2, "v4": 4, "v8": 8}
 
 
+@lru_cache(maxsize=1024)
+def _space(modifiers: tuple[str, ...]) -> str | None:
+    spaces = (modifier.partition("::")[0] for modifier in modifiers)
+    return next((space for space in spaces if space in _SPACES), None)
+
+
 class Instruction(NamedTuple):
     """`@guard opcode.modifiers operands;`. Modifiers have no dot: `("global", "v4", "f32")`."""
 
@@ -53,10 +60,7 @@ class Instruction(NamedTuple):
     @property
     def space(self) -> str | None:
         """The first state space named (`shared::cta` is `shared`), or None for a generic access."""
-        for modifier in self.modifiers:
-            if (space := modifier.partition("::")[0]) in _SPACES:
-                return space
-        return None
+        return _space(self.modifiers)
 
     @property
     def lanes(self) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer
 from kernelwright.ptx.syntax.model import Variable
@@ -23,6 +24,7 @@ SUFFIX = "$scope"
 """Followed by a number and `_`, it makes unique a name that a nested scope declares again."""
 
 _NAME_AND_REST = re.compile(rf"({NAME})\s*(.*)", re.DOTALL)
+_OPEN_BRACKET = re.compile(r"\[[^\],]*+(?!\])")  # A comma, or the end, comes before it is closed.
 _NAME_OR_WORD = rf"(\.?\d[\w.]*|\.[\w:]+)|({NAME})"
 _DIGITS = "0123456789"
 _MAX_INDEX_DIGITS = 10
@@ -32,8 +34,8 @@ class _Scope:
     __slots__ = ("decoded", "names", "ranges")
 
     def __init__(self) -> None:
-        self.names: dict[str, Register | Symbol] = {}
-        self.ranges: dict[str, tuple[Variable, str]] = {}  # `%r<5>` by `%r`, with its new prefix.
+        self.names: dict[str, Register | Symbol] = {}  # With each name of a range that has been met.
+        self.ranges: dict[str, tuple[int, Register | Symbol]] = {}  # `%r<5>` by `%r`, with its new prefix.
         self.decoded: list[str] = []  # The operands first met in it, which may mean something else outside.
 
     def find(self, name: str) -> Register | Symbol | None:
@@ -45,10 +47,11 @@ class _Scope:
             split = end - _MAX_INDEX_DIGITS
         while split < end:
             if declared := self.ranges.get(name[:split]):
-                variable, prefix = declared
-                index = int(name[split:])
-                if index < (variable.register_count or 0):
-                    return variable.operand(f"{prefix}{index}")
+                count, stem = declared
+                if (index := int(name[split:])) < count:
+                    # `_replace` would double the cost of each new register.
+                    found = self.names[name] = tuple.__new__(type(stem), (f"{stem[0]}{index}", stem[1]))
+                    return found
             split += 1
         return None
 
@@ -80,7 +83,7 @@ class Scopes:
         if variable.register_count is None:
             self._open[-1].names[variable.name] = variable.operand(name)
         else:
-            self._open[-1].ranges[variable.name] = variable, name
+            self._open[-1].ranges[variable.name] = variable.register_count, variable.operand(name)
             self._known.clear()
         return variable if name == variable.name else variable._replace(name=name)
 
@@ -107,36 +110,38 @@ class Scopes:
 
     def operands(self, text: str) -> tuple[Operand, ...]:
         """The operands in a list that commas separate."""
-        known = self._known
-        if "{" in text or "(" in text:
-            return tuple([known.get(item) or self.operand(item) for item in split_list(text)])
-        items = text.split(",")
-        if "[" in text and ("]" not in text or "," in text[text.find("[") : text.rfind("]")]):
-            items = split_list(text)
-        return tuple([known.get(item) or self.operand(item) for item in items])
+        known, operands = self._known, []
+        is_nested = "{" in text or "(" in text or ("[" in text and _OPEN_BRACKET.search(text))
+        for item in split_list(text) if is_nested else text.split(","):
+            item = item.strip()
+            operands.append(known.get(item) or self._new_operand(item))
+        return tuple(operands)
 
     def operand(self, text: str) -> Operand:
-        scope, stripped = self._open[-1], text.strip()
-        # Most operands are a register of the innermost scope, and many have been met with other spacing.
-        operand = self._known.get(stripped) or scope.find(stripped)
+        return self._known.get(text := text.strip()) or self._new_operand(text)
+
+    def _new_operand(self, text: str) -> Operand:
+        scope = self._open[-1]
+        # Most are a register of the innermost scope.
+        operand: Operand | None = scope.find(text)
         if operand is None:
             self._depth += 1
             if self._depth > MAX_NESTING:
                 raise Malformed(f"an operand nests more than {MAX_NESTING} deep", is_limit=True)
-            operand = self._decode(stripped)
+            operand = self._decode(text)
             self._depth -= 1
-        self._known[text] = self._known[stripped] = operand
-        scope.decoded += text, stripped
+        self._known[text] = operand
+        scope.decoded.append(text)
         return operand
 
     def _decode(self, text: str) -> Operand:
         if not text:
             raise Malformed("an operand is missing")
-        if named := _NAME_AND_REST.match(text):
-            return self._name(text, named[1], named[2])
         inner = text[1:-1].strip()
         if text[0] == "[" and text[-1] == "]":
             return self._address(text, inner)
+        if named := _NAME_AND_REST.match(text):
+            return self._name(text, named[1], named[2])
         if text[0] == "{" and text[-1] == "}":
             return Vector(self.operands(inner))
         if text[0] == "{" and "|" in text:
@@ -188,8 +193,7 @@ class Scopes:
         rest = named[2]
         if rest and rest[0] not in "+-":
             return self._compound(text)
-        offset = evaluate_integer(rest.removeprefix("+").strip()) if rest else 0
-        return Address(self.resolve(named[1]), offset - (offset >> 63 == 1) * (1 << 64))
+        return Address(self.resolve(named[1]), _displacement(rest) if rest else 0)
 
     def _has_names(self, text: str) -> bool:
         names = (name for _, name in re.findall(_NAME_OR_WORD, text) if name)
@@ -206,6 +210,12 @@ class Scopes:
                 position = match.end()
         parts.append(text[position:])
         return Compound(tuple(part for part in parts if part != ""))
+
+
+@lru_cache(maxsize=1024)
+def _displacement(text: str) -> int:
+    offset = evaluate_integer(text.removeprefix("+").strip())
+    return offset - (offset >> 63 == 1) * (1 << 64)
 
 
 _SPECIAL_STEMS = frozenset(

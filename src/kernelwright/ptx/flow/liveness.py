@@ -1,0 +1,73 @@
+"""Which registers are live where, in an entry as it was read or as it will be written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+Place = TypeVar("Place", bound=Hashable)
+Name = TypeVar("Name", bound=Hashable)
+
+Use = tuple[Sequence[Name], Sequence[Name]]
+"""What an instruction writes and reads. One with a guard also reads what it writes."""
+
+
+class Liveness(Generic[Place, Name]):
+    """`code` has the instructions of each block. It settles soonest with later blocks first."""
+
+    def __init__(
+        self, code: Mapping[Place, Sequence[Use[Name]]], successors: Callable[[Place], Iterable[Place]]
+    ) -> None:
+        self._code = code
+        self._successors = {place: tuple(successors(place)) for place in code}
+        self.at_start: dict[Place, set[Name]] = {}
+        writes: dict[Place, set[Name]] = {}
+        for place, uses in code.items():
+            live = self.at_start[place] = set()
+            written = writes[place] = set()
+            for targets, sources in reversed(uses):
+                written.update(targets)
+                live.difference_update(targets)
+                live.update(sources)
+        # Literals, and registers that nothing writes, are the same on every path.
+        assigned = set().union(*writes.values())
+        for live in self.at_start.values():
+            live.intersection_update(assigned)
+        self._spread(writes)
+
+    def _spread(self, writes: dict[Place, set[Name]]) -> None:
+        predecessors: dict[Place, list[Place]] = {place: [] for place in self._code}
+        for place, successors in self._successors.items():
+            for successor in successors:
+                predecessors[successor].append(place)
+        stale = set(self._code)
+        while stale:
+            for place in self._code:
+                if place in stale:
+                    stale.remove(place)
+                    live, before = self.at_start[place], len(self.at_start[place])
+                    live |= self._at_end(place) - writes[place]
+                    if len(live) != before:
+                        stale.update(predecessors[place])
+
+    def _at_end(self, place: Place) -> set[Name]:
+        return set().union(*[self.at_start[successor] for successor in self._successors[place]])
+
+    def most_live(self, words: Mapping[Name, int]) -> int:
+        """The most 32-bit words that are live at once. Names without `words` take no register."""
+        most = 0
+        for place, uses in self._code.items():
+            live = words.keys() & self._at_end(place)
+            count = sum(map(words.__getitem__, live))
+            for targets, sources in reversed(uses):
+                for name in targets:
+                    if name in live:
+                        live.remove(name)
+                        count -= words[name]
+                for name in sources:
+                    if name not in live and name in words:
+                        live.add(name)
+                        count += words[name]
+                        if count > most:
+                            most = count
+        return most
