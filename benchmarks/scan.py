@@ -18,6 +18,13 @@ from kernelwright.dialects.scan.paddle import KERNELS_FOLDER
 
 TREE = "paddle-2024-05"
 OTHER_TREES = ("paddle-2025-01-16", "paddle-custom-device", "onnxruntime-1.21", "fbgemm", "cuda-samples")
+# What is done, to which file, and the line that is added.
+EDITS = (
+    ("one source file edited", "cpu/abs_kernel.cc", "// Edit {}."),
+    ("one header edited", "funcs/math_function.h", "// Edit {}."),
+    ("one file added", "cpu/new{}_kernel.cc", '#include "paddle/phi/kernels/abs_kernel.h"'),
+    ("a `#define` added to a header", "abs_kernel.h", "#define EDIT_{}"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +46,9 @@ def paddle_script(bench: Bench, checkout: Path) -> tuple[str, list[object]] | No
     return "get_kernel_signatures.py", [bench.options.python, script]
 
 
-def edit(path: Path, number: int) -> None:
+def edit(path: Path, line: str) -> None:
     with path.open("a") as file:
-        file.write(f"// edit {number}\n")
+        file.write(line + "\n")
     time.sleep(0.05)  # A newer file is not trusted to the cache.
 
 
@@ -49,16 +56,16 @@ def after_edits(bench: Bench, root: Path) -> None:
     numbers = itertools.count()
     command = [KERNELWRIGHT, "scan", "list", root]
     (cold,) = bench.measure(command)
-    for what, file in (("source file", "cpu/abs_kernel.cc"), ("header", "abs_kernel.h")):
+    for what, file, line in EDITS:
         costs = []
-        for _ in range(5):
-            edit(root / file, next(numbers))
+        for number in itertools.islice(numbers, 5):
+            edit(root / file.format(number), line.format(number))
             costs += bench.measure(command, rounds=1, warm=True)
-        bench.row(f"`scan list`, Paddle, one {what} edited", min(costs), ("a cold scan", cold))
+        bench.row(f"`scan list`, Paddle, {what}", min(costs), ("a cold scan", cold))
     cold = bench.call("`read_inventory`, Paddle", lambda: scan.read_inventory(root))
     times = []
     for _ in range(5):
-        edit(root / "cpu/abs_kernel.cc", next(numbers))
+        edit(root / "cpu/abs_kernel.cc", "// An edit.")
         start = time.process_time()
         scan.read_inventory(root)
         times.append(time.process_time() - start)
@@ -106,7 +113,8 @@ def run(bench: Bench) -> None:
     bench.command("`scan signatures`, Paddle", ["scan", "signatures", checkout], peer=peer, rounds=3)
     bench.call("`read_signatures`, Paddle", lambda: scan.read_signatures(checkout).csv())
     bench.command("`scan list`, Paddle", ["scan", "list", root], peer=ctags(bench, root))
-    bench.command("`scan list --format json`, Paddle", ["scan", "list", root, "--format", "json"])
+    as_json = ["scan", "list", root, "--format", "json"]
+    bench.command("`scan list --format json`, Paddle", as_json, peer=ctags(bench, root))
     views(bench, "Paddle", root, "conv2d", rounds=2)
     after_edits(bench, root)
     copies = bench.scratch / "copies"

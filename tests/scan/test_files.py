@@ -190,6 +190,9 @@ _HEADERS = [
     "#define W(n) PD_REGISTER_KERNEL(n, GPU, L, K, T) {}",
     "void K(int from_header);",
     "X(listed)",
+    "X(other)",
+    '#if B\n#include "u.h"\n#endif',
+    '#include "absent.h"\n#if A\n#include "t.h"\n#endif',
     "#define D(n) void n(int made);\nD(K)",
     "",
 ]
@@ -212,6 +215,23 @@ _FILES = [
     "src/a.cc",
     "src/c.cc",
 ]
+
+
+def test_an_edit_rereads_only_the_files_that_entered_the_header(write, monkeypatch):
+    write("t.h", "#if A\n#define T float\n#endif")
+    write("plain.h", "")
+    write("a.cc", '#include "t.h"\n#include "plain.h"\n' + registration("a", "T"))
+    write("b.cc", '#include "t.h"\n' + registration("b"))
+    settled_scan(".")
+    read, read_text = set(), sources.read_text
+    monkeypatch.setattr(sources, "read_text", lambda path, shown: read.add(shown) or read_text(path, shown))
+    write("plain.h", "void f();")
+    write("new.cc", "")
+    settled_scan(".")
+    assert read == {"plain.h", "new.cc"}
+    write("t.h", "#if B\n#define T float\n#endif")
+    assert settled_scan(".").kernels[0].when == "B"
+    assert read == {"plain.h", "new.cc", "t.h", "a.cc"}
 
 
 @pytest.mark.parametrize(("seed", "bystanders"), [(0, 0), (1, 0), (2, 60), (3, 60)])

@@ -14,7 +14,7 @@ from kernelwright.scan.model import Inventory, Kernel
 from kernelwright.scan.profiles import Profile, select_build
 from kernelwright.scan.refresh import refresh
 from kernelwright.scan.sources import Sources
-from kernelwright.scan.store import Memory, Store
+from kernelwright.scan.store import Store
 from kernelwright.scan.tree import Tree
 
 
@@ -71,7 +71,9 @@ def read_tree(
         sources = Sources(os.fspath(root), folders, jobs)
         key = repr((sources.root, os.path.abspath(root), build, folders, [*map(_identity, chosen)]))
         store = Store(key)
-        refresh(sources, store.load() if cache else Memory())
+        if cache:
+            sources.memory = store.load()
+        refresh(sources)
         tree = Tree(sources, chosen, build, signatures)
         inventory = _collect(tree, sources, chosen)
         sources.forget_texts()

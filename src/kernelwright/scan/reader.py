@@ -31,8 +31,9 @@ class Reader:
 
     def __init__(self, dialects: Sequence[Dialect], build: Profile | None, sources: Sources) -> None:
         self.sources = sources
+        self._consulted: list[str] = []
         memory = sources.memory
-        headers = Headers(memory.macros, memory.headers, sources.resolve, sources.outline)
+        headers = Headers(memory.macros, memory.headers, sources.resolve, self._consult)
         self.by_call = {name: dialect for dialect in dialects for name in dialect.calls}
         self.by_keyword = {name: dialect for dialect in dialects for name in dialect.keywords}
         self.calls = frozenset(self.by_call)
@@ -56,6 +57,15 @@ class Reader:
             (m.name, f"({','.join(m.params or ())}){m.body}") for m in self.environment.outside.values()
         ]
         return MacroUses(chain(outside, *self.environment.headers.lines.values()))
+
+    def _consult(self, header: str) -> Outline:
+        self._consulted.append(header)
+        return self.sources.outline(header)
+
+    def take_consulted(self) -> list[str]:
+        """The headers that have been entered since the last call."""
+        consulted, self._consulted = self._consulted, []
+        return consulted
 
     def local_leads(self, outline: Outline) -> list[set[str]]:
         """What a file's own macros add to `to_calls` and to `to_keywords`."""

@@ -1,8 +1,8 @@
 """Bringing what is remembered of a tree up to date with its files, and keeping what still holds."""
 
+import os
 import sys
-from collections.abc import Container
-from itertools import chain
+from collections.abc import Container, Iterable
 
 from kernelwright.core.diagnostics import InputError
 from kernelwright.core.inputs import depend_on_stamps
@@ -10,53 +10,58 @@ from kernelwright.core.stamps import Stamp, settled_stamp
 from kernelwright.cxx.skimming import MacroLine, include_names, macro_lines
 from kernelwright.scan.files import HEADER_ENDINGS, may_pass
 from kernelwright.scan.sources import Sources
-from kernelwright.scan.store import Memory
 
-# A file's stamp, its includes, and its macros if it is known to be a header.
-_Skimmed = tuple[Stamp | None, list[str], list[MacroLine]]
+_FEW_FILES = 100  # If more have come or gone, it is quicker to take every include to have changed.
 
 
-def refresh(sources: Sources, old: Memory) -> None:
-    """Make `sources.memory` true of the files as they are now. It takes over parts of `old`."""
-    _Refresh(sources, old).run()
-    depend_on_stamps(sources.memory.stamps)
+def refresh(sources: Sources) -> None:
+    """Make `sources.memory` true of the files as they are now."""
+    _Refresh(sources).run()
+    depend_on_stamps(dict(sorted(sources.memory.stamps.items())))
 
 
 class _Refresh:
-    def __init__(self, sources: Sources, old: Memory) -> None:
+    def __init__(self, sources: Sources) -> None:
         self.sources = sources
-        self.old = old
         self.new = sources.memory
-        self.stale = {path for path, stamp in old.stamps.items() if not stamp or stamp != settled_stamp(path)}
+        self.old = self.new.copy()
+        self.stale = {
+            path for path, stamp in self.old.stamps.items() if stamp != settled_stamp(path) or not stamp
+        }
 
     def run(self) -> None:
-        sources, old, new, stale = self.sources, self.old, self.new, self.stale
+        sources, old, new = self.sources, self.old, self.new
         new.files = sources.paths
-        sources.changed = bool(stale) or old.files != new.files
-        # A file that came or went, in the tree or outside it, may change what any include means.
-        same_layout = old.files == new.files and all(map(sources.is_listed, stale))
-        if same_layout:
-            new.stamps, new.includes, new.macros = old.stamps, dict(old.includes), dict(old.macros)
-            self._skim(sorted(stale), old.headers)
-        else:
-            self._skim([path for path in new.files if not self._carry_over(path)], ())
-        if not (same_layout and self._mend_headers()):
+        moved = set(old.files).symmetric_difference(new.files) if old.files != new.files else set()
+        self.stale |= moved
+        if not self.stale:
+            return
+        sources.changed = True
+        # Outside the tree too, a file may have come where one was sought, or have gone.
+        outside = [path for path in self.stale - moved if not sources.is_listed(path)]
+        moved.update(path for path in outside if path not in old.headers or not os.path.isfile(path))
+        for path in self.stale:
+            self._forget(path)
+        edited = [path for path in outside if path not in moved]
+        self._skim([path for path in new.files if path not in new.stamps] + sorted(edited), old.headers)
+        naming = self._files_naming(moved)
+        rewired = {path for path in self.stale if new.includes.get(path) != old.includes.get(path)}
+        if not old.files or naming or not self._mend_headers(rewired):
             self._find_headers()
-        if old.findings and (not sources.changed or old.macros == new.macros):
-            self._keep_results(same_layout)
+        # A file that was sought in vain matters too: the result changes if it appears.
+        for path, stamp in sorted(sources.sought.items()):
+            new.stamps.setdefault(path, stamp)
+        if old.macros == new.macros:
+            self._drop_outdated_results(rewired | naming)
+        else:
+            new.forget_results()
 
-    def _carry_over(self, path: str) -> bool:
-        """Keep what is known of a file, if it is as it was."""
-        old, new = self.old, self.new
-        if path not in old.includes or path in self.stale:
-            return False
-        new.stamps[path], new.includes[path] = old.stamps[path], old.includes[path]
-        if path in old.macros:
-            new.macros[path] = old.macros[path]
-        return True
+    def _forget(self, path: str) -> None:
+        for table in (self.new.stamps, self.new.includes, self.new.macros):
+            table.pop(path, None)
 
     def _skim(self, paths: list[str], headers: Container[str]) -> None:
-        def skim(path: str) -> _Skimmed:
+        def skim(path: str) -> tuple[Stamp | None, list[str], list[MacroLine]]:
             try:
                 text, stamp = self.sources.read(path)
             except InputError as failure:
@@ -70,25 +75,34 @@ class _Refresh:
             if self.old.stamps.get(path, stamp) != stamp:
                 self.stale.add(path)  # It may have changed a moment ago.
             new.stamps[path], new.includes[path] = stamp, includes
-            new.macros.pop(path, None)
             if macros:
                 new.macros[path] = macros
 
-    def _mend_headers(self) -> bool:
-        """Follow the edits of a few includes, unless they may change which files are headers."""
+    def _files_naming(self, moved: set[str]) -> set[str]:
+        """The files with an include that may now mean another file: it ends in the name of one that moved."""
+        includes = self.old.includes
+        if not moved or len(moved) > _FEW_FILES:
+            return set(includes) if moved else set()
+        endings = tuple(path.rpartition("/")[2] for path in moved)
+        names = {name for name in set[str]().union(*includes.values()) if name.endswith(endings)}
+        return {path for path in includes if not names.isdisjoint(includes[path])} if names else set()
+
+    def _mend_headers(self, rewired: Iterable[str]) -> bool:
+        """Follow the changes of a few files' includes, unless they may decide what else is a header."""
         sources, old, new = self.sources, self.old, self.new
-        new.headers = dict(old.headers)
-        for path in self.stale:
-            if new.includes[path] != old.includes[path]:
-                now = sources.included_paths(path)
-                lost = set(sources.resolve_all(path, old.includes[path])).difference(now)
-                stay_headers = all(sources.is_listed(each) and each.endswith(HEADER_ENDINGS) for each in lost)
-                if not stay_headers or not all(each in old.headers for each in now):
-                    return False
-                if path in new.headers:
-                    new.headers[path] = now
-        self._add_sought()
+        for path in rewired:
+            now = sources.resolve_all(path, new.includes.get(path, ()))
+            lost = set(sources.resolve_all(path, old.includes.get(path, ()))).difference(now)
+            if not all(map(self._is_always_header, lost)) or not all(each in new.headers for each in now):
+                return False
+            if path not in new.includes:
+                new.headers.pop(path, None)
+            elif path in new.headers or self._is_always_header(path):
+                new.headers[path] = now
         return True
+
+    def _is_always_header(self, path: str) -> bool:
+        return path.endswith(HEADER_ENDINGS) and self.sources.is_listed(path)
 
     def _find_headers(self) -> None:
         sources, old, new = self.sources, self.old, self.new
@@ -103,33 +117,26 @@ class _Refresh:
             included.update(sources.resolve_all(paths[0], names))
         while included := included - headers.keys():
             ordered = sorted(included)
-            self._skim([p for p in ordered if not (p in old.headers and self._carry_over(p))], included)
+            self._skim(
+                [path for path in ordered if path not in old.headers or path not in new.stamps], included
+            )
             headers |= {path: sources.included_paths(path) for path in ordered}
             included = set[str]().union(*map(headers.__getitem__, ordered))
         new.headers = headers
         new.macros = {path: lines for path, lines in new.macros.items() if path in headers}
-        new.includes = {path: new.includes[path] for path in chain(new.files, headers)}
+        new.includes = {path: new.includes[path] for path in (*new.files, *headers)}
         new.stamps = {path: new.stamps[path] for path in new.includes}
-        self._add_sought()
 
-    def _add_sought(self) -> None:
-        """A file that was sought in vain matters too: the result changes if it appears."""
-        for path, stamp in sorted(self.sources.sought.items()):
-            self.new.stamps.setdefault(path, stamp)
-
-    def _keep_results(self, same_layout: bool) -> None:
-        """With the headers' macros as they were, a result depends on its own file, and that of a file
-        that followed a macro into a header depends on everything that the file includes too."""
+    def _drop_outdated_results(self, rewired: set[str]) -> None:
+        """With the headers' macros as they were, a result depends on its own file. That of a follower also
+        depends on which headers it reaches, and on the text of those that were consulted."""
         old, new = self.old, self.new
-        gone = self.stale | (old.stamps.keys() - new.stamps.keys())
-        if not same_layout:
-            gone |= old.followers | (set(old.files) - set(new.files))
-        elif touched := {path for path in gone if path in new.headers or path in old.headers}:
-            reached = self._with_includers(touched)
-            included_paths = self.sources.included_paths
+        gone = self.stale | (old.includes.keys() - new.includes.keys()) | (rewired & old.followers)
+        touched = {path for path in rewired | (self.stale & old.consulted) if path in new.headers}
+        if touched and old.followers:
+            reached, included_paths = self._with_includers(touched), self.sources.included_paths
             gone |= {path for path in old.followers - gone if not reached.isdisjoint(included_paths(path))}
-        new.findings, new.declarations, new.followers = old.findings, old.declarations, old.followers - gone
-        new.leads = old.leads
+        new.followers -= gone
         for path in gone:
             new.findings.pop(path, None)
             new.declarations.pop(path, None)

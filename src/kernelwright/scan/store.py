@@ -23,10 +23,19 @@ class Memory:
         self.includes: dict[str, list[str]] = {}  # As they are written.
         self.headers: dict[str, list[str]] = {}  # Each header or included file, and the files it includes.
         self.macros: dict[str, list[tuple[str, str | None]]] = {}  # Of each of `headers` that has any.
+        self.forget_results()
+
+    def forget_results(self) -> None:
         self.leads: list[set[str]] = []  # The names that lead to calls and to keywords, once worked out.
         self.findings: dict[str, list[Plain]] = {}
         self.declarations: dict[str, dict[str, list[Plain]]] = {}  # Then by the name that was asked for.
         self.followers: set[str] = set()  # Files that were read with a macro followed into a header.
+        self.consulted: set[str] = set()  # The headers that were entered for any of those.
+
+    def copy(self) -> "Memory":
+        other = Memory()
+        vars(other).update({name: value.copy() for name, value in vars(self).items()})
+        return other
 
 
 class Store:

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from kernelwright.cxx.preprocessor import Preprocessor
     from kernelwright.scan.reader import Reader
 
+# For a result that depends on what its file includes, the headers first entered for it; else None.
+_Consulted = list[str] | None
+
 
 class Tree:
     """What `Dialect.link` is given. Files are named relative to the root, with `/`."""
@@ -49,21 +52,25 @@ class Tree:
             ]
         if unread := [path for path in paths if path not in known]:
             sources.changed = bool(self._reader)  # Made before any fork, so that it is made once.
-            for path, (found, follows, is_final) in sources.map(self._read, unread).items():
+            for path, (found, consulted, is_final) in sources.map(self._read, unread).items():
                 known[path] = found
-                if follows:
-                    sources.memory.followers.add(path)
+                if consulted is not None:
+                    self._note_follower(path, consulted)
                 if not is_final:
                     sources.memory.stamps[path] = None
         return map(unpack_finding, chain.from_iterable(map(known.__getitem__, paths)))
 
-    def _read(self, path: str) -> tuple[list[Plain], bool, bool]:
-        """A file's findings, whether they depend on what it includes, and whether they may be kept."""
+    def _read(self, path: str) -> tuple[list[Plain], _Consulted, bool]:
+        """A file's findings, what else they depend on, and whether they may be kept."""
         try:
             found, follows = self._reader.findings(path)
         except InputError as failure:
-            return list(map(pack_finding, failure.diagnostics)), False, not may_pass(failure)
-        return list(map(pack_finding, found)), follows, True
+            return list(map(pack_finding, failure.diagnostics)), None, not may_pass(failure)
+        return list(map(pack_finding, found)), self._reader.take_consulted() if follows else None, True
+
+    def _note_follower(self, path: str, consulted: list[str]) -> None:
+        self._sources.memory.followers.add(path)
+        self._sources.memory.consulted.update(consulted)
 
     def prepare(self, wanted: Mapping[str, Iterable[str]]) -> None:
         """Do the work of many calls of `declarations`, names by file, on several cores if that pays."""
@@ -76,16 +83,16 @@ class Tree:
         if unread:
             sources.changed = bool(self._reader)
             results = sources.map(self._declare, unread)
-            for (file, _), (found, follows) in results.items():
+            for (file, _), (found, consulted) in results.items():
                 known[sources.path(file)] = known.get(sources.path(file), {}) | found
-                if follows:
-                    sources.memory.followers.add(sources.path(file))
+                if consulted is not None:
+                    self._note_follower(sources.path(file), consulted)
 
-    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, list[Plain]], bool]:
+    def _declare(self, wanted: tuple[str, tuple[str, ...]]) -> tuple[dict[str, list[Plain]], _Consulted]:
         file, names = wanted
         reader = self._reader.functions(self._sources.path(file))
         found = {name: pack_signatures(reader.named(name) if name else reader.all()) for name in names}
-        return found, reader.source.used_includes
+        return found, self._reader.take_consulted() if reader.source.used_includes else None
 
     def declarations(self, file: str, name: str = "") -> list[Signature]:
         """The functions at namespace level in `file`: all, or at less cost those of an unqualified `name`."""
