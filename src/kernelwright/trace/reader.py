@@ -56,8 +56,8 @@ def read_api(
     """The functions that `header` declares, or a file that it includes from its own folder or below.
 
     If that folder is one of the compiler's own, only the header counts, or if it declares nothing, the
-    files and folders that are named after it. Static functions are left
-    out, and so are C++'s inline functions, operators, templates and members of classes or namespaces.
+    files and folders that are named after it. Static functions are left out, and so are C++'s inline
+    functions, operators, templates and members of classes or namespaces.
     `include`, `define` and `language` are a compiler's `-I`, `-D` and `-x`. With `prefix`, only names
     that start with one of them are kept. `also` names more headers of the API, read after the first.
     """
