@@ -152,7 +152,7 @@ def test_an_entry_that_fills_a_large_limit_is_left_as_it_is():
     module = many_sums(110, directives=".maxntid 512")
     result = ptx.specialize(module, values={"n": 3})
     assert result.text == module.source.text
-    assert "already fills its 128 registers" in result.warnings[0].message
+    assert "nearly fills its 128 registers" in result.warnings[0].message
 
 
 @pytest.mark.parametrize("directives", [".maxnreg 48", ".maxntid 256\n.minnctapersm 5"])

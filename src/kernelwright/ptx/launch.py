@@ -88,7 +88,7 @@ class Pointer(NamedTuple):
 class Struct(NamedTuple):
     """A structure passed by value, with its members aligned as in C."""
 
-    members: "tuple[Argument, ...]"
+    members: tuple["Argument", ...]
 
     @property
     def alignment(self) -> int:

@@ -1,7 +1,5 @@
 """Turns the instructions of one function into steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -38,7 +36,7 @@ _VECTORS = ("v2", "v4", "v8")
 class _Numbers(dict[Register, int]):
     """The number of each register of one function, given when it is first asked for."""
 
-    def __init__(self, decoder: Decoder) -> None:
+    def __init__(self, decoder: "Decoder") -> None:
         self.decoder = decoder
 
     def __missing__(self, register: Register) -> int:

@@ -1,7 +1,5 @@
 """Recognises the integer and predicate instructions whose meaning the passes know."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

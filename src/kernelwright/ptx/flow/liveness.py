@@ -30,9 +30,9 @@ class Liveness(Generic[Place, Name]):
                 live.difference_update(targets)
                 live.update(sources)
         # Literals, and registers that nothing writes, are the same on every path.
-        assigned = set().union(*writes.values())
+        self._assigned: set[Name] = set().union(*writes.values())
         for live in self.at_start.values():
-            live.intersection_update(assigned)
+            live &= self._assigned
         self._spread(writes)
 
     def _spread(self, writes: dict[Place, set[Name]]) -> None:
@@ -46,28 +46,34 @@ class Liveness(Generic[Place, Name]):
                 if place in stale:
                     stale.remove(place)
                     live, before = self.at_start[place], len(self.at_start[place])
-                    live |= self._at_end(place) - writes[place]
+                    for successor in self._successors[place]:
+                        live |= self.at_start[successor] - writes[place]
                     if len(live) != before:
                         stale.update(predecessors[place])
 
-    def _at_end(self, place: Place) -> set[Name]:
-        return set().union(*[self.at_start[successor] for successor in self._successors[place]])
-
-    def most_live(self, words: Mapping[Name, int]) -> int:
-        """The most 32-bit words that are live at once. Names without `words` take no register."""
+    def most_live(self, sizes: Mapping[Name, int]) -> int:
+        """The most that is live at once, given the size of each name that has one."""
+        size = {name: sizes.get(name, 0) for name in self._assigned}
         most = 0
+        totals: dict[Place, int] = {}  # Of what is live at the start.
         for place, uses in self._code.items():
-            live = words.keys() & self._at_end(place)
-            count = sum(map(words.__getitem__, live))
+            live: set[Name] = set()
+            total = 0
+            for successor in self._successors[place]:
+                following = self.at_start[successor]
+                is_known = not live and successor in totals
+                total += totals[successor] if is_known else sum(map(size.__getitem__, following - live))
+                live |= following
             for targets, sources in reversed(uses):
                 for name in targets:
                     if name in live:
                         live.remove(name)
-                        count -= words[name]
+                        total -= size[name]
                 for name in sources:
-                    if name not in live and name in words:
+                    if name not in live and name in size:
                         live.add(name)
-                        count += words[name]
-                        if count > most:
-                            most = count
+                        total += size[name]
+                if total > most:
+                    most = total
+            totals[place] = total
         return most

@@ -1,7 +1,5 @@
 """The model of a lowered entry. Registers are numbered, and are assigned any number of times."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from kernelwright.ptx.syntax import Register
@@ -96,7 +94,7 @@ class Node:
 
 class Loop(NamedTuple):
     head: Node
-    body: list[Node | Loop]  # In an order in which every edge but those to the head leads forward.
+    body: list["Node | Loop"]  # In an order in which every edge but those to the head leads forward.
     carried: tuple[int, ...]  # Registers that one iteration leaves to the next.
     size: int  # In steps.
 

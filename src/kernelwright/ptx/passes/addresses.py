@@ -8,6 +8,7 @@ from kernelwright.ptx.ssa.builder import Builder
 from kernelwright.ptx.ssa.facts import Facts, Range, bounds
 from kernelwright.ptx.ssa.values import (
     MIXED,
+    ZERO,
     Atom,
     Linear,
     Recipe,
@@ -16,6 +17,7 @@ from kernelwright.ptx.ssa.values import (
     alignment,
     factor_out,
     fits,
+    offset,
     origin_of,
     scale,
     truncate,
@@ -111,30 +113,33 @@ class Choice:
         self.bits = bits
         self.multiple = 1
         self.known: Range | None = None
-        self.common = Linear((), 0)
+        self.common = ZERO
         self.parts = values
         if bits == 1:
             return
         first = values[0]
-        pointers = [term for term in first.terms if term[0].origin is not None]
-        shared = tuple([term for term in pointers if all(term in other.terms for other in values)])
+        shared: Terms = ()
+        for term in first.terms:
+            if term[0].origin is not None and all(term in other.terms for other in values):
+                shared += (term,)
         for_all = 1 << bits - 1
         for value in values:
-            for_all = whole_alignment(Linear(value.terms, value.constant - first.constant), for_all)
+            for_all = whole_alignment(offset(value, -first.constant), for_all)
         self.multiple = for_all
         # A choice between constants is most often one between floating-point numbers.
         residue = first.constant % for_all if any(value.terms for value in values) else 0
         if not residue:
             self.multiple = whole_alignment(first, for_all)
-        self.common = Linear(shared, residue)
-        self.parts = [add(value, self.common, -1) for value in values]
-        ranges = [bounds(part, known) for part, known in zip(self.parts, facts, strict=True)]
-        known = min(low for low, _ in ranges), max(high for _, high in ranges)
+        if shared or residue:
+            self.common = Linear(shared, residue)
+            self.parts = [add(value, self.common, -1) for value in values]
+        lows, highs = zip(*map(bounds, self.parts, facts), strict=True)
+        known = min(lows), max(highs)
         self.known = known if fits(*known, bits) else None
 
     def value(self, atom: Atom) -> Linear:
         """The chosen value, given the atom that holds the chosen part."""
-        origins = {origin_of(part) for part in self.parts}
+        origins = set(map(origin_of, self.parts))
         atom.origin = origins.pop() if len(origins) == 1 else MIXED
         atom.multiple = self.multiple
         atom.high -= atom.high % self.multiple

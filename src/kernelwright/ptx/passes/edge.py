@@ -9,7 +9,7 @@ from __future__ import annotations
 from kernelwright.ptx.passes.constants import Inputs
 from kernelwright.ptx.passes.ranges import less
 from kernelwright.ptx.ssa.builder import Builder
-from kernelwright.ptx.ssa.facts import NO_FACTS, decide_test, limit
+from kernelwright.ptx.ssa.facts import decide_test, limit, no_facts
 from kernelwright.ptx.ssa.graph import Block, Branch, all_ops
 from kernelwright.ptx.ssa.values import Linear, constant
 
@@ -24,7 +24,7 @@ def may_pay(blocks: list[Block], inputs: Inputs) -> bool:
     places = {(block, op.guard) for block in blocks for op in block.ops if op.access and op.access.size < 16}
     if len(places) < 2:
         return False
-    facts = limit(NO_FACTS, index.value, index.high - 1)
+    facts = limit(no_facts(), index.value, index.high - 1)
     tests = [atom.test for op in all_ops(blocks) for atom in op.results if atom.test]
     return any(decide_test(test, facts) is not None for test in tests)
 

@@ -4,8 +4,6 @@ A first run of the body, in which nothing wraps, guesses what holds at the head 
 The real run assumes it, and checks it on each way back. What fails the check is given up.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from kernelwright.ptx.flow.program import Loop
@@ -62,7 +60,7 @@ class Guess(NamedTuple):
     copies: int = 1  # Of the body, in each iteration that `bound`, `strides` and `shapes` count.
 
 
-def skim(evaluator: Evaluator, loop: Loop, path: Path) -> None:
+def skim(evaluator: "Evaluator", loop: Loop, path: "Path") -> None:
     """Pass through an inner loop while the outer one is guessed at."""
     path = evaluator.continued(path, loop)
     for register in loop.carried:
@@ -72,7 +70,7 @@ def skim(evaluator: Evaluator, loop: Loop, path: Path) -> None:
     evaluator.iterate(loop, [path])
 
 
-def guess(evaluator: Evaluator, loop: Loop, entry: Path) -> Guess:
+def guess(evaluator: "Evaluator", loop: Loop, entry: "Path") -> Guess:
     builder, program = evaluator.builder, evaluator.program
     checkpoint = evaluator.checkpoint()
     path = evaluator.continued(entry, loop)
@@ -116,7 +114,7 @@ def _slope(terms: Terms, slopes: dict[Atom, int]) -> int:
     return sum(coefficient * slopes[atom] for atom, coefficient in terms if atom in slopes)
 
 
-def _bound(test: Test, holds: bool, slopes: dict[Atom, int], entry: Path) -> Bound | None:
+def _bound(test: Test, holds: bool, slopes: dict[Atom, int], entry: "Path") -> Bound | None:
     """What follows from a test that every iteration but the last passes."""
     slope = _slope(test.terms, slopes)
     start = Linear(tuple([term for term in test.terms if term[0] not in slopes]), -test.bound)
@@ -135,7 +133,7 @@ def _bound(test: Test, holds: bool, slopes: dict[Atom, int], entry: Path) -> Bou
     return Bound(-low // slope, start, slope) if -low // slope <= MOST_COUNTED else None
 
 
-def keep_loop(evaluator: Evaluator, loop: Loop, entry: Path, plan: Guess) -> None:
+def keep_loop(evaluator: "Evaluator", loop: Loop, entry: "Path", plan: Guess) -> None:
     for attempt in range(3):
         if attempt == 2:
             plan = Guess(None, None, {}, {})
@@ -149,7 +147,7 @@ def keep_loop(evaluator: Evaluator, loop: Loop, entry: Path, plan: Guess) -> Non
 
 
 class _Attempt:
-    def __init__(self, evaluator: Evaluator, loop: Loop, entry: Path, plan: Guess) -> None:
+    def __init__(self, evaluator: "Evaluator", loop: Loop, entry: "Path", plan: Guess) -> None:
         self.evaluator = evaluator
         self.loop = loop
         self.entry = entry
@@ -204,7 +202,7 @@ class _Attempt:
                 self.residues[register] = values[register].constant % atom.multiple
                 values[register] = offset(atom.value, self.residues[register])
 
-    def _check(self, plan: Guess, path: Path) -> Guess:
+    def _check(self, plan: Guess, path: "Path") -> Guess:
         widths = self.evaluator.program.widths
         if plan.bound and not self._bound_holds(plan.bound, path.block.facts):
             plan = plan._replace(bound=None)

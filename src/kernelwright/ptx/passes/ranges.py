@@ -81,17 +81,18 @@ def less(builder: Builder, left: Linear, right: Linear, bits: int, signed: bool)
     found = builder.recall(test)
     if not found:
         relation = "lt" if holds_below else "ge"
-        if not (left.terms and right.terms) and fits(*builder.bounds(Linear(terms, 0)), bits):
-            relation, left, right = "lt", Linear(terms, 0), constant(bound)
-            signed = builder.bounds(left)[0] < 0
-        ends = (*builder.bounds(left), *builder.bounds(right))
-        width, kind = bits, f"{'s' if signed else 'u'}{bits}"
-        if bits == 64 and fits(min(ends), max(ends), 32):
-            width, kind = narrowest((min(ends), max(ends)))
+        if not (left.terms and right.terms) and fits(*(reach := builder.bounds(Linear(terms, 0))), bits):
+            relation, left, right, signed = "lt", Linear(terms, 0), constant(bound), reach[0] < 0
+        # The operands are exact, and for another index they may be outside this type.
+        width, kind, options = bits, f"{'s' if signed else 'u'}{bits}", (64, True)
+        if bits == 64:
+            ends = (*builder.bounds(left), *builder.bounds(right))
+            if fits(min(ends), max(ends), 32):
+                width, kind = narrowest((min(ends), max(ends)))
+            if max(ends) >> 62 > 0:
+                options = bits, signed
         atom = builder.compute(f"setp.{relation}.{kind}" + BINARY, (left, right), (width, width), 1)
         atom.test = test
-        # The operands are exact, and for another index they may be outside this type.
-        options = (64, True) if max(ends) >> 62 <= 0 else (bits, signed)
         atom.recipe = Recipe(less if relation == "lt" else at_least, (left, right), options)
         builder.remember(test, found := (atom,))
     return found[0].value if holds_below else negation(found[0].value)
@@ -167,7 +168,10 @@ def select(builder: Builder, chosen: Linear, other: Linear, predicate: Linear, b
         return either(builder, both(builder, predicate, chosen), unless)
     if predicate.constant:
         chosen, other, predicate = other, chosen, negation(predicate)
-    sides = [assume(facts, predicate), assume_not(facts, predicate)]
+    sides = [
+        assume(facts, predicate) if chosen.terms else facts,
+        assume_not(facts, predicate) if other.terms else facts,
+    ]
     choice = Choice([chosen, other], sides, bits)
     template = f"selp.b{bits} {{0}}, {{1}}, {{2}}, {{3}}"
     inputs = (*choice.parts, predicate)

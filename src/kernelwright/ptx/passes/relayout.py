@@ -8,8 +8,6 @@ element depends on another, it does not matter which thread takes which.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from functools import reduce
-from operator import or_
 
 from kernelwright.ptx.flow.opcodes import LOAD, PURE, STORE
 from kernelwright.ptx.flow.program import Unsupported
@@ -46,8 +44,8 @@ def relayout(block: Block, memory: Memory, builder: Builder) -> bool:
         return False
     first = groups[0][0]
     builder.step = first.step
-    dominators = reduce(or_, [op.block.dominators for op in block.ops])
-    builder.block = scratch = builder.new_block(dominators, block.facts)
+    last = max([op.block for op in block.ops], key=lambda part: part.depth)  # Of those that were fused.
+    builder.block = scratch = Block(last, block.facts)
     remarks = len(builder.remarks)
     try:
         _require_independent_threads(block, memory)

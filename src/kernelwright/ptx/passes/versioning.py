@@ -53,7 +53,7 @@ def version(block: Block, blocks: list[Block], memory: Memory, builder: Builder,
     if len(block.ops) > MOST_OPS or any(op.effect not in (PURE, LOAD, STORE) for op in block.ops):
         return []
     early, late = _split(block.ops)
-    merged, plain, after = (builder.new_block(block.dominators, block.facts) for _ in range(3))
+    merged, plain, after = (Block(block, block.facts) for _ in range(3))
     merged_values = _copy(late, merged, builder)
     remarks = len(builder.remarks)
     hopeful = _Hopeful(memory, {atom for op in merged.ops for atom in op.results})

@@ -1,7 +1,5 @@
 """What may be assumed of a launch, and the record of what was."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 Place = tuple[int, int]  # A parameter's position, and an offset in bytes within it.
@@ -23,7 +21,7 @@ class Known(NamedTuple):
             return None
         return self.bits >> 8 * start & wanted
 
-    def including(self, start: int, size: int, bits: int) -> Known:
+    def including(self, start: int, size: int, bits: int) -> "Known":
         mask = (1 << 8 * size) - 1 << 8 * start
         return Known(self.mask | mask, self.bits & ~mask | bits << 8 * start & mask)
 

@@ -29,6 +29,7 @@ MARGIN = 32
 MARGIN_OF_LARGE = 44
 # From this limit on, nearly all that is live is the kernel's data, which no launch folds away.
 LARGE_LIMIT = 128
+NEARLY_FULL = 0.85
 
 
 def launch_step(registers: int) -> int:
@@ -69,8 +70,8 @@ class RegisterBudget:
 
     def require_room(self, original: int) -> None:
         """Before any work is done, given how many words are live in the original."""
-        if self.limit >= LARGE_LIMIT and original + LEAST_MARGIN > self.limit:
-            raise Overdrawn(f"it already fills its {self.limit} registers, so any change might make it spill")
+        if self.limit >= LARGE_LIMIT and original > NEARLY_FULL * self.limit:
+            raise Overdrawn(f"it nearly fills its {self.limit} registers, so any change might make it spill")
 
     def directives(
         self, demand: Demand, assemble: Callable[[tuple[str, ...] | None], Resources | None]

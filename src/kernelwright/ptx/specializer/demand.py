@@ -1,7 +1,5 @@
 """Estimates the registers that a rewritten body asks of ptxas."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -28,7 +26,7 @@ class Demand(NamedTuple):
 
 def demand_of(module: Module, program: Program, blocks: list[Block], live: int) -> Demand:
     loops = _loops(blocks)
-    effects = [op for op in all_ops(blocks) if op.effect != PURE]
+    effects = {op: block for block in blocks for op in block.ops if op.effect != PURE}
     kept = _words(_repeated_reads(effects)) + max(map(_words, map(_steady_reads, loops)), default=0)
     pinned = sum(words(program.widths[register]) for register in program.pinned)
     calls = max((_for_callee(module, name) for name in program.callees), default=0)
@@ -70,20 +68,20 @@ def _may_write(op: Op) -> bool:
     return op.effect not in (PURE, ORDERED, LOAD) and not _reads_what_never_changes(op)
 
 
-def _repeated_reads(ops: list[Op]) -> Iterable[Op]:
+def _repeated_reads(ops: dict[Op, Block]) -> Iterable[Op]:
     """ptxas holds the first one's result for the next, and would rather spill it than read again."""
-    latest: dict[Hashable, Op] = {}
+    latest: dict[Hashable, Block] = {}
     repeated: dict[Hashable, Op] = {}
     writes = 0
-    for op in ops:
+    for op, block in ops.items():
         if _may_write(op):
             writes += 1
         elif op.effect != ORDERED:
             key = op.template, op.inputs, None if _reads_what_never_changes(op) else writes
-            if key in latest and latest[key].block.dominates(op.block):
+            if key in latest and latest[key].dominates(block):
                 repeated[key] = op
             else:
-                latest[key] = op
+                latest[key] = block
     return repeated.values()
 
 

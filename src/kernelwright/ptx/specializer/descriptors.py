@@ -4,8 +4,6 @@ A memref of rank `r` is `3 + 2r` parameters: the allocated pointer, the aligned 
 the sizes and the strides. A shape file has a row `[offset, sizes..., strides...]` for each memref.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple

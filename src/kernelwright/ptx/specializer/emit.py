@@ -1,7 +1,5 @@
 """Writes blocks of operations as PTX."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kernelwright.ptx.flow.liveness import Liveness, Use

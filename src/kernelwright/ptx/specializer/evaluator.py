@@ -4,12 +4,9 @@ Nodes are visited in an order in which all ways into one are known before it run
 condition is decided leaves nothing; where paths meet, registers that differ become joined atoms.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 from itertools import islice
-from operator import and_
 from typing import NamedTuple
 
 from kernelwright.ptx.flow.program import Loop, Node, Program, Unsupported
@@ -93,7 +90,7 @@ class Evaluator:
 
     def continued(self, path: Path, loop: Loop) -> Path:
         """The path in a new block, with registers of its own, so that it can be given up."""
-        block = self.builder.block = self.builder.new_block(path.block.dominators, path.block.facts)
+        block = self.builder.block = Block(path.block, path.block.facts)
         self.jump(path.block, block)
         return Path(block, path.values.only(loop.head.live))
 
@@ -102,8 +99,8 @@ class Evaluator:
             return paths[0]
         builder = self.builder
         facts = [path.block.facts for path in paths]
-        dominators = reduce(and_, [path.block.dominators for path in paths])
-        block = builder.block = builder.new_block(dominators, reduce(meet, facts))
+        parent = reduce(Block.common_dominator, [path.block for path in paths])
+        block = builder.block = Block(parent, reduce(meet, facts))
         values, arguments = paths[0].values.only(live), []
         columns = zip(*[map(path.values.__getitem__, live) for path in paths], strict=True)
         for register, given in zip(live, columns, strict=True):
@@ -189,7 +186,7 @@ class Evaluator:
 
     def _fork(self, path: Path, predicate: Linear, if_true: Node) -> tuple[Path, Path]:
         block, values = path
-        taken = self.builder.new_block(block.dominators, assume(block.facts, predicate))
-        skipped = self.builder.new_block(block.dominators, assume_not(block.facts, predicate))
+        taken = Block(block, assume(block.facts, predicate))
+        skipped = Block(block, assume_not(block.facts, predicate))
         block.exit = Branch(predicate, taken, skipped)
         return Path(taken, values.only(if_true.live)), Path(skipped, values)

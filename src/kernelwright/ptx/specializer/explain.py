@@ -1,7 +1,5 @@
 """The report of what each pass did and refused, line by line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

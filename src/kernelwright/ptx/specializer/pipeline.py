@@ -1,7 +1,5 @@
 """Runs the passes over an entry."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -28,7 +26,7 @@ from kernelwright.ptx.specializer.emit import emit
 from kernelwright.ptx.specializer.evaluator import Evaluator
 from kernelwright.ptx.specializer.judge import Judge
 from kernelwright.ptx.ssa.builder import Builder, Remark
-from kernelwright.ptx.ssa.graph import Block, renumber
+from kernelwright.ptx.ssa.graph import Block, find_dominators
 from kernelwright.ptx.syntax import Module
 
 OPTIONAL_PASSES = tuple(
@@ -127,8 +125,7 @@ def _with_fewer_accesses(
         if met_obstacle and has_room and versioning.NAME not in settings.disabled:
             following = result.index(block) + 1
             result[following:following] = versioning.version(block, result, memory, builder, settings.widest)
-    if len(result) > len(blocks):
-        renumber(result)
+    find_dominators(result)
     return result
 
 

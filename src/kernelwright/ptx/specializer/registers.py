@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kernelwright.ptx.flow.liveness import Use
 from kernelwright.ptx.flow.registers import words
-from kernelwright.ptx.ssa.facts import NO_FACTS, Facts, bounds
+from kernelwright.ptx.ssa.facts import bounds
 from kernelwright.ptx.ssa.graph import Block
 from kernelwright.ptx.ssa.values import Atom, Linear, Terms, factor_out, fits, linear, to_signed, truncate
 
@@ -22,7 +22,7 @@ class RegisterFile:
         self.words: dict[str, int] = {}  # Of the machine's registers, for each of ours that takes any.
         self.block = blocks[0]
         self._homes = _homes(blocks)
-        self.facts: Facts = NO_FACTS
+        self.facts = self.block.facts
         self.counts = dict.fromkeys(CLASSES, 0)
         self.names: dict[Atom, str] = {}
         self._computed: dict[tuple[Linear, int], list[tuple[Block, str]]] = {}
@@ -143,12 +143,16 @@ def _homes(blocks: list[Block]) -> dict[tuple[Terms, int], Block]:
     """For each sum that operations use, the last block that dominates them all, where it is computed once."""
     if len(blocks) == 1:
         return {}
-    by_number = {block.number: block for block in blocks}
-    written = sum(1 << number for number in by_number)
-    dominators: dict[tuple[Terms, int], int] = {}
+    homes: dict[tuple[Terms, int], Block] = {}
     for block in blocks:
         for op in block.ops:
             for (terms, _), bits in zip(op.inputs, op.widths, strict=False):
-                if terms and not (len(terms) == 1 and terms[0][1] == 1 and terms[0][0].bits == bits):
-                    dominators[terms, bits] = dominators.get((terms, bits), written) & block.dominators
-    return {key: by_number[common.bit_length() - 1] for key, common in dominators.items()}
+                if not terms or (len(terms) == 1 and terms[0][1] == 1 and terms[0][0].bits == bits):
+                    continue
+                if (home := homes.setdefault((terms, bits), block)) is not block:
+                    homes[terms, bits] = home.common_dominator(block)
+    written = set(blocks)
+    for key, home in homes.items():
+        while home not in written:  # It only jumps.
+            home = homes[key] = home.parent
+    return homes

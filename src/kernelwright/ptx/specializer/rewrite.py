@@ -1,7 +1,5 @@
 """Puts an optimised body into the text of its entry: alone, or behind a guard."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -79,7 +77,7 @@ def _within_budget(optimizer: Optimizer, assumptions: Assumptions, settings: Set
 
 def _assemble(
     optimizer: Optimizer, rewritten: Rewritten, max_registers: int | None, directives: tuple[str, ...] | None
-) -> Resources | None:
+) -> "Resources | None":
     if directives is None:
         return optimizer.judge.original(max_registers)
     definition = entry_text(optimizer.entry, rewritten._replace(directives=directives))

@@ -1,7 +1,5 @@
 """`ptx specialize`: one entry, for one launch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 

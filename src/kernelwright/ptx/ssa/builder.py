@@ -1,13 +1,11 @@
 """Appends operations to blocks, and reuses a value that was already computed on every way here."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from kernelwright.ptx.flow.opcodes import PURE
 from kernelwright.ptx.flow.program import Step
-from kernelwright.ptx.ssa.facts import NO_FACTS, Facts, Range, bounds
+from kernelwright.ptx.ssa.facts import Range, bounds, no_facts
 from kernelwright.ptx.ssa.graph import Block, Op
 from kernelwright.ptx.ssa.values import MIXED, Atom, Linear, fits, type_range
 
@@ -25,13 +23,12 @@ class Remark(NamedTuple):
 
 class Builder:
     def __init__(self) -> None:
-        self.entry = Block(0, 0, NO_FACTS)
+        self.entry = Block(None, no_facts())
         self.block = self.entry
         self.step = Step("", 0)  # The source instruction being translated.
         self.remarks: list[Remark] = []
         # Set while a loop's trip count is guessed, in code that is then thrown away.
         self.guessing = False
-        self._blocks = 1
         self._atoms = 0
         self._computed: dict[Hashable, list[tuple[Atom, ...]]] = {}
 
@@ -40,10 +37,6 @@ class Builder:
 
     def remark(self, name: str, message: str, applied: bool = True) -> None:
         self.remarks.append(Remark(name, applied, self.step.offset, message))
-
-    def new_block(self, dominators: int, facts: Facts) -> Block:
-        self._blocks += 1
-        return Block(self._blocks - 1, dominators, facts)
 
     def atom(self, bits: int, known: Range | None = None) -> Atom:
         """A new atom. A range that its register cannot hold says nothing of the register."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from kernelwright.ptx.ssa.values import (
     Atom,
     Linear,
@@ -14,7 +12,6 @@ from kernelwright.ptx.ssa.values import (
     factor_out,
     linear,
     negation,
-    scale,
 )
 
 Range = tuple[int, int]  # Both ends are included.
@@ -24,14 +21,19 @@ MOST_SUMS = 12
 MOST_ATOMS = 256
 
 
-class Facts(NamedTuple):
-    """Narrower ranges for some atoms and sums. The dictionaries are never changed once shared."""
+class Facts:
+    """Narrower ranges for some atoms and sums. The two dictionaries are never changed once shared."""
 
-    atoms: dict[Atom, Range]
-    sums: dict[Terms, Range]
+    __slots__ = ("atoms", "proved", "sums")
+
+    def __init__(self, atoms: dict[Atom, Range], sums: dict[Terms, Range]) -> None:
+        self.atoms = atoms
+        self.sums = sums
+        self.proved: dict[Terms, Range] = {}  # What `bounds` has worked out from them.
 
 
-NO_FACTS = Facts({}, {})
+def no_facts() -> Facts:
+    return Facts({}, {})
 
 
 def plain_bounds(terms: Terms, facts: Facts) -> Range:
@@ -55,6 +57,13 @@ def bounds(value: Linear, facts: Facts) -> Range:
         low, high = facts.atoms.get(atom) or (atom.low, atom.high)
         low, high = low * coefficient + number, high * coefficient + number
         return (low, high) if coefficient > 0 else (high, low)
+    if terms not in facts.proved:
+        facts.proved[terms] = _bounds_through_quotients(terms, facts)
+    low, high = facts.proved[terms]
+    return low + number, high + number
+
+
+def _bounds_through_quotients(terms: Terms, facts: Facts) -> Range:
     low, high = _sum_bounds(terms, facts)
     # `x - 48 * (x / 48)` has a narrow range though its terms do not. Put `(x - remainder) / 48`
     # for each quotient, latest first, and keep the best range met on the way.
@@ -77,7 +86,7 @@ def bounds(value: Linear, facts: Facts) -> Range:
         least, most = _sum_bounds(terms, facts)
         low = max(low, -(-(least + slack_low) // denominator))
         high = min(high, (most + slack_high) // denominator)
-    return low + number, high + number
+    return low, high
 
 
 def _sum_bounds(terms: Terms, facts: Facts) -> Range:
@@ -124,11 +133,12 @@ def assume(facts: Facts, predicate: Linear) -> Facts:
         return facts
     atom, sign = predicate.terms[0]
     holds = sign > 0
+    if atom.test:
+        facts = _assume_test(facts, atom.test, holds)
     facts = _with_range(facts, atom.value.terms, int(holds), int(holds))
-    if holds:
-        for part in atom.conjuncts:
-            facts = assume(facts, part)
-    return _assume_test(facts, atom.test, holds) if atom.test else facts
+    for part in atom.conjuncts if holds else ():
+        facts = assume(facts, part)
+    return facts
 
 
 def assume_not(facts: Facts, predicate: Linear) -> Facts:
@@ -136,17 +146,15 @@ def assume_not(facts: Facts, predicate: Linear) -> Facts:
 
 
 def _assume_test(facts: Facts, test: Test, holds: bool) -> Facts:
-    value = linear((test.terms, 0))
-    if not test.equality:
-        if holds:
-            return limit(facts, value, test.bound - 1)
-        return limit(facts, scale(value, -1), -test.bound)
-    if holds:
-        return _with_range(facts, test.terms, test.bound, test.bound)
-    low, high = bounds(value, facts)
-    if test.bound not in (low, high):
+    terms, bound, equality = test
+    if equality and holds:
+        return _with_range(facts, terms, bound, bound)
+    low, high = bounds(linear((terms, 0)), facts)
+    if not equality:
+        return _with_range(facts, terms, *((low, min(high, bound - 1)) if holds else (max(low, bound), high)))
+    if bound not in (low, high):
         return facts
-    return _with_range(facts, test.terms, low + (low == test.bound), high - (high == test.bound))
+    return _with_range(facts, terms, low + (low == bound), high - (high == bound))
 
 
 def _with_range(facts: Facts, terms: Terms, low: int, high: int) -> Facts:

@@ -1,7 +1,5 @@
 """Blocks of operations on values: the kernel as the passes see it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,9 +38,9 @@ class Op:
         inputs: tuple[Linear, ...],
         widths: tuple[int, ...],
         effect: str,
-        block: Block,
+        block: "Block",
         facts: Facts,
-        step: Step,
+        step: "Step",
     ) -> None:
         self.template = template
         self.inputs = inputs
@@ -63,6 +61,48 @@ class Op:
         return (*self.inputs, self.guard, *self.otherwise)
 
 
+class Block:
+    """`parent` is the last block that every way here passes through."""
+
+    __slots__ = ("_ancestor", "depth", "exit", "facts", "joined", "ops", "parent", "pragmas")
+
+    def __init__(self, parent: "Block | None", facts: Facts) -> None:
+        self.attach(parent)
+        self.facts = facts
+        self.joined: list[Atom] = []  # Atoms whose value depends on the way in.
+        self.ops: list[Op] = []
+        self.pragmas: tuple[str, ...] = ()
+        self.exit: Jump | Branch | None = None  # None ends the thread.
+
+    def attach(self, parent: "Block | None") -> None:
+        """The distances to `_ancestor` follow the skew binary numbers, so any climb takes log n leaps."""
+        self.parent: Block = parent or self
+        self.depth: int = parent.depth + 1 if parent else 0
+        self._ancestor: Block = self.parent
+        if parent:
+            near = parent._ancestor
+            if parent.depth - near.depth == near.depth - near._ancestor.depth:
+                self._ancestor = near._ancestor
+
+    def dominates(self, other: "Block") -> bool:
+        depth = self.depth
+        while other.depth > depth:
+            other = other._ancestor if other._ancestor.depth >= depth else other.parent
+        return other is self
+
+    def common_dominator(self, other: "Block") -> "Block":
+        block = self
+        while not block.dominates(other):
+            is_near = block.parent.dominates(other) or block._ancestor.dominates(other)
+            block = block.parent if is_near else block._ancestor
+        return block
+
+    def successors(self) -> "tuple[Block, ...]":
+        if isinstance(self.exit, Branch):
+            return self.exit.taken, self.exit.skipped
+        return (self.exit.target,) if self.exit else ()
+
+
 class Jump(NamedTuple):
     target: Block
     arguments: tuple[Linear, ...]  # One for each of the target's `joined` atoms.
@@ -74,27 +114,6 @@ class Branch(NamedTuple):
     predicate: Linear
     taken: Block
     skipped: Block
-
-
-class Block:
-    __slots__ = ("dominators", "exit", "facts", "joined", "number", "ops", "pragmas")
-
-    def __init__(self, number: int, dominators: int, facts: Facts) -> None:
-        self.number = number
-        self.dominators = dominators | 1 << number  # A bit for each, by number.
-        self.facts = facts
-        self.joined: list[Atom] = []  # Atoms whose value depends on the way in.
-        self.ops: list[Op] = []
-        self.pragmas: tuple[str, ...] = ()
-        self.exit: Jump | Branch | None = None  # None ends the thread.
-
-    def dominates(self, other: Block) -> bool:
-        return bool(other.dominators >> self.number & 1)
-
-    def successors(self) -> tuple[Block, ...]:
-        if isinstance(self.exit, Branch):
-            return self.exit.taken, self.exit.skipped
-        return (self.exit.target,) if self.exit else ()
 
 
 def all_ops(blocks: list[Block]) -> Iterator[Op]:
@@ -122,10 +141,13 @@ def fuse_chains(blocks: list[Block]) -> list[Block]:
     return [block for block in blocks if block not in absorbed]
 
 
-def renumber(blocks: list[Block]) -> None:
-    """Work out the dominators again. Only edges that close a loop lead to an earlier block."""
-    common: dict[Block, int] = {}
-    for number, block in enumerate(blocks):
-        block.number, block.dominators = number, common.get(block, 0) | 1 << number
+def find_dominators(blocks: list[Block]) -> None:
+    """Work them out again. Only edges that close a loop lead to an earlier block."""
+    parents: dict[Block, Block] = {}
+    done: set[Block] = set()
+    for block in blocks:
+        block.attach(parents.get(block))
+        done.add(block)
         for successor in block.successors():
-            common[successor] = common.get(successor, -1) & block.dominators
+            if successor not in done:
+                parents[successor] = parents.get(successor, block).common_dominator(block)

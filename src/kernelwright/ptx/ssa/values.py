@@ -7,8 +7,6 @@ bits (extension, comparison, division) first asks `passes.ranges.exact` for the 
 Floating-point values are atoms that are never looked into. A predicate is 0, 1, `p` or `1 - p`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from math import gcd
@@ -21,9 +19,16 @@ if TYPE_CHECKING:
 MIXED = -1  # Made from pointers in a way that we cannot follow.
 PRIVATE = -2  # Points into shared, local or constant memory.
 
+Terms = tuple[tuple["Atom", int], ...]  # Ordered by atom number, with no zero coefficient.
+
+
+class Linear(NamedTuple):
+    terms: Terms
+    constant: int
+
 
 class Test(NamedTuple):
-    """What a predicate atom says: `terms < bound`, or `terms == bound`."""
+    """What a predicate atom says: `terms < bound`, or `terms == bound`. See `factor_out` for their form."""
 
     terms: Terms
     bound: int
@@ -63,7 +68,7 @@ class Atom:
         "value",
     )
 
-    def __init__(self, number: int, block: Block, bits: int, low: int, high: int) -> None:
+    def __init__(self, number: int, block: "Block", bits: int, low: int, high: int) -> None:
         self.number = number
         self.block = block
         self.bits = bits
@@ -83,14 +88,6 @@ class Atom:
 
     def __repr__(self) -> str:
         return f"v{self.number}"
-
-
-Terms = tuple[tuple[Atom, int], ...]  # Ordered by atom number, with no zero coefficient.
-
-
-class Linear(NamedTuple):
-    terms: Terms
-    constant: int
 
 
 linear: Callable[[tuple[Terms, int]], Linear] = partial(tuple.__new__, Linear)

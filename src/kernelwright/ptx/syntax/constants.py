@@ -47,9 +47,15 @@ class _Integer(NamedTuple):
 _Value = _Integer | float
 
 
+def is_decimal(text: str) -> bool:
+    """Whether it is a plain integer, as nearly all constants are."""
+    digits = text.removeprefix("-")
+    return len(digits) < 19 and digits.isascii() and digits.isdigit() and (digits[0] != "0" or digits == "0")
+
+
 def evaluate(text: str) -> Immediate | Float:
     """The value of a literal or of a constant expression."""
-    if len(text) < 19 and text.isascii() and text.isdigit() and (text[0] != "0" or text == "0"):
+    if is_decimal(text):
         return Immediate(int(text))
     try:
         if exact := _exact_float(text):

@@ -5,7 +5,13 @@ are not equal; the exception is a `Vector` and a `Group` with the same items.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+# A field whose whole type is a string starts Python's compiler, which costs each command a millisecond.
+if TYPE_CHECKING:
+    _Part: TypeAlias = "Operand"
+else:
+    _Part = object
 
 
 class Register(NamedTuple):
@@ -71,7 +77,7 @@ class Address(NamedTuple):
 class Vector(NamedTuple):
     """`{a, b}`. Triton also writes one register in braces, which is a vector of one item."""
 
-    items: "tuple[Operand, ...]"
+    items: tuple["Operand", ...]
 
     def __str__(self) -> str:
         return "{" + ", ".join(map(str, self.items)) + "}"
@@ -80,7 +86,7 @@ class Vector(NamedTuple):
 class Group(NamedTuple):
     """`(a, b)`: the results or the arguments of a `call`."""
 
-    items: "tuple[Operand, ...]"
+    items: tuple["Operand", ...]
 
     def __str__(self) -> str:
         return "(" + ", ".join(map(str, self.items)) + ")"
@@ -98,8 +104,8 @@ class Not(NamedTuple):
 class Pair(NamedTuple):
     """`a|p`: the two destinations of `setp`, `shfl` and the like."""
 
-    first: "Operand"
-    second: "Operand"
+    first: _Part
+    second: _Part
 
     def __str__(self) -> str:
         return f"{self.first}|{self.second}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer
+from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer, is_decimal
 from kernelwright.ptx.syntax.model import Variable
 from kernelwright.ptx.syntax.operands import (
     Address,
@@ -148,7 +148,7 @@ class Scopes:
             return self._pair(text)
         if text[0] == "!" and isinstance(negated := self.resolve(text[1:].strip()), Register):
             return Not(negated)
-        if text[0] in _DIGITS or not self._has_names(text):
+        if text[0] in _DIGITS or is_decimal(text) or not self._has_names(text):
             return evaluate(text)
         return self._compound(text)
 
