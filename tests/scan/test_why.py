@@ -4,7 +4,8 @@ import json
 import pytest
 from support.scan_views import declaration, onnx, paddle, provider
 
-from kernelwright.scan import Question, explain_kernel, read_question
+from kernelwright.core.diagnostics import InputError
+from kernelwright.scan import Question, explain_kernel
 
 CONV = f"""{declaration()}#ifdef PADDLE_WITH_HIP
 {paddle("conv", "GPU", "float")}#elif CUDNN_VERSION_MIN(8, 1, 0)
@@ -16,42 +17,6 @@ CONV = f"""{declaration()}#ifdef PADDLE_WITH_HIP
 def verdict(question, **options):
     (found,) = explain_kernel(".", question, **options).verdicts
     return found.status, [(note.span and note.span.line, note.message) for note in found.notes]
-
-
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        (
-            "RuntimeError: (NotFound) The kernel with key (GPU, Undefined(AnyLayout), bfloat16) of kernel\n"
-            "`conv2d` is not registered. Selected wrong DataType `bfloat16`.",
-            ("conv2d", "bfloat16", "GPU", None),
-        ),
-        ("(NotFound) The kernel `warp` is not registered.", ("warp", "", "", None)),
-        (
-            "Could not run 'lib::f.out' with arguments from the 'CUDA' backend. This",
-            ("lib::f.out", "", "CUDA", None),
-        ),
-        (
-            "NotImplementedError: lib::f: attempted to run this operator with Meta tensors",
-            ("lib::f", "", "Meta", None),
-        ),
-        ("AttributeError: '_OpNamespace' 'lib' object has no attribute 'f'", ("lib::f", "", "", None)),
-        ("RuntimeError: operator lib::f does not exist", ("lib::f", "", "", None)),
-        ("9 : NOT_IMPLEMENTED : Could not find an implementation for Relu(14) node", ("Relu", "", "", 14)),
-        (
-            "Failed to find kernel for com.microsoft.Gelu(1) (node:'n' ep:'CUDAExecutionProvider'). "
-            "This op has been implemented only for (tensor(float),), "
-            "but the node in the model has the following type (tensor(double))",
-            ("com.microsoft::Gelu", "float64", "CUDA", 1),
-        ),
-        (
-            "No OpKernel was registered to support Op 'A>B' with these attrs: [T=DT_HALF]",
-            ("A>B", "float16", "", None),
-        ),
-    ],
-)
-def test_error_messages_are_understood(message, expected):
-    assert read_question(message)[:4] == expected
 
 
 def test_all_builds_get_the_conditions_and_a_line_for_each_that_lacks_it(write):
@@ -163,7 +128,10 @@ def test_pytorch_keys(write):
     error = "Could not run 'lib::{}' with arguments from the 'CUDA' backend.".format
     assert verdict(error("a")) == (
         "missing",
-        [(2, "to change that, register it for CUDA as this does for CPU")],
+        [
+            (2, "to change that, register it for CUDA as this does for CPU"),
+            (None, "what Python registers with `torch.library` is not read"),
+        ],
     )
     assert "only its schema" in verdict(error("b"))[1][0][1]
     assert verdict(error("c"))[0] == "registered"
@@ -212,3 +180,124 @@ def test_a_backend_is_found_under_the_framework_s_own_name(write, source, backen
     write("a.cc", source)
     answer = explain_kernel(".", Question("a", backend=backend))
     assert [verdict.status for verdict in answer.verdicts] == [status]
+
+
+def statuses(question, **options):
+    return [(each.backend, each.status) for each in explain_kernel(".", question, **options).verdicts]
+
+
+def key_error(name, backend, dtype):
+    return f"The kernel with key ({backend}, NCHW, {dtype}) of kernel `{name}` is not registered."
+
+
+def test_paddle_tries_gpudnn_and_then_gpu(write):
+    write(
+        "k.cu", CONV.replace("GPU", "GPUDNN") + paddle("conv", "GPU", "float") + paddle("a", "GPU", "float")
+    )
+    assert statuses(key_error("conv", "GPU", "bfloat16"), profile="rocm") == [
+        ("GPUDNN", "hidden"),
+        ("GPU", "missing"),
+    ]
+    assert statuses(Question("a", "float32", "gpudnn")) == [("GPU", "registered")]
+
+
+def test_a_custom_kernel_serves_a_plugin_s_device(write):
+    write("k.cc", paddle("a", "Custom", "float") + paddle("a", "mlu", "int") + paddle("b", "CPU", "float"))
+    assert statuses(Question("a", "float32", "npu")) == [("Custom", "registered")]
+    assert statuses(Question("a", "int32", "MLU")) == [("mlu", "registered"), ("Custom", "missing")]
+    assert statuses(Question("a", "float32", "xpu")) == [("XPU", "missing")]
+    assert statuses(Question("b", "float32", "npu")) == [("npu", "missing")]
+
+
+def test_a_view_does_not_explain_an_error_and_is_not_the_line_to_change(write):
+    write("k.cc", paddle("a", "CPU", "float") + "PD_REGISTER_KERNEL_FOR_ALL_BACKEND_DTYPE(a, STRIDED, V) {}")
+    assert "only as a view" in verdict(Question("a", "int8"))[1][-1][1]
+    assert verdict(key_error("a", "CPU", "int8")) == (
+        "missing",
+        [(1, "to change that, add int8 beside this")],
+    )
+    assert verdict(Question("a", "uint16"))[1] == [(1, "to change that, add uint16 beside this")]
+
+
+def test_no_dtype_can_be_added_to_a_macro_for_all(write):
+    write("k.cc", "PD_REGISTER_KERNEL_FOR_ALL_DTYPE(a, CPU, ALL_LAYOUT, K) {}")
+    assert "register uint16 apart" in verdict(Question("a", "uint16"))[1][0][1]
+
+
+def test_an_old_operator_s_name_leads_to_its_kernel(write):
+    write(
+        "paddle/phi/ops/yaml/op_compat.yaml",
+        "- op : add_n (sum)\n- op : sum (reduce_sum)\n  backward : sum_grad (reduce_sum_grad)\n"
+        "- op : matmul (matmul_v2)\n- op : sgd_ (sgd)\n",
+    )
+    names = ["add_n", "sum", "sum_grad", "matmul", "sgd"]
+    write("paddle/phi/kernels/k.cc", "".join(paddle(name, "CPU", "float") for name in names))
+    error = "There are no kernels which are registered in the {} operator.".format
+
+    def kernel(question):
+        return explain_kernel("paddle/phi/kernels", question).question.name
+
+    assert [kernel(error(name)) for name in ("sum", "reduce_sum_grad", "sgd")] == ["add_n", "sum_grad", "sgd"]
+    assert [kernel("sum"), kernel("reduce_sum")] == ["sum", "sum"]
+    with pytest.raises(InputError) as failure:
+        kernel(error("matmul"))
+    assert "serves the operator `matmul_v2`" in failure.value.diagnostics[-1].help
+
+
+def test_an_error_for_what_the_source_has_is_accounted_for(write):
+    write(
+        "k.cc",
+        paddle("a", "CPU", "float")
+        + provider([onnx("Op", 7, None, "float")])
+        + 'REGISTER_KERNEL_BUILDER(Name("X>Bag").Device(DEVICE_CPU)'
+        '.TypeConstraint<float>("T").TypeConstraint<int>("I"), K);',
+    )
+    assert "built from other sources" in verdict(key_error("a", "CPU", "float32"))[1][-1][1]
+    assert "names no dtype" in verdict("Could not find an implementation for Op(7) node")[1][-1][1]
+    notes = verdict(
+        "No OpKernel was registered to support Op 'X>Bag' with these attrs: [I=DT_INT8, T=DT_FLOAT]"
+    )[1]
+    assert notes[0][1] == "here; I must be int32"
+    assert "another parameter" in notes[1][1]
+    assert explain_kernel(".", "Bag").question.name == "X>Bag"
+
+
+def test_another_provider_shows_that_the_operator_has_changed(write):
+    on_cuda = "ONNX_OPERATOR_KERNEL_EX(Op, kOnnxDomain, 18, kCudaExecutionProvider, B, C);\n"
+    write("k.cc", on_cuda + provider([onnx("Op", 18, 18, "float"), onnx("Op", 19, None, "float")]))
+    assert verdict(Question("Op", "", "cuda", 18, True))[0] == "registered"
+    assert verdict(Question("Op", "", "cuda", 20, True)) == (
+        "missing",
+        [(1, "to change that, register version 19 of the operator as this does")],
+    )
+
+
+def test_only_an_entry_of_that_dtype_and_opset_may_be_generated(write):
+    kernels = [onnx("Op", 7, 12, "int32_t"), onnx("Op", 13, None, "MLFloat16")]
+    write("k.cc", provider([*kernels, *(("", entry.replace("kCpu", "kRocm")) for _, entry in kernels)]))
+    assert verdict(Question("Op", "float16", "rocm")) == (
+        "undefined",
+        [(7, "the build may generate the definition")],
+    )
+    assert statuses(Question("Op", "int32", "rocm", 11)) == [("ROCM", "undefined")]
+    assert statuses(Question("Op", "int32", "rocm", 13)) == [("ROCM", "missing")]
+
+
+def test_a_new_typed_kernel_needs_one_line_and_an_entry(write):
+    wide, narrow = onnx("Op", 14, None, "float"), onnx("Op", 14, None, "MLFloat16")
+    write("k.cc", provider([wide, (f"#ifdef ARM\n{narrow[0]}#endif\n", narrow[1])]))
+    assert [message for _, message in verdict(Question("Op", "int64"))[1]] == [
+        "to change that, add int64 beside this",
+        "and list the new kernel beside this entry",
+    ]
+
+
+def test_only_warnings_that_may_hide_the_answer_are_shown(write, cli):
+    write("k.cc", paddle("a", "CPU", "float") + paddle("b", "CPU", "Odd"))
+    assert cli("scan", "why", ".", "a", "int8", "--format", "json").err == ""
+    assert "unknown-dtype" in cli("scan", "why", ".", "b", "int8").err
+
+
+def test_the_command_leads_to_the_function_that_decides_the_dtypes(write, cli):
+    write("k.cc", 'void f(Tensor x) {}\nTORCH_LIBRARY_IMPL(lib, CPU, m) { m.impl("a", f); }')
+    assert "k.cc:1:6: note: a registration like this" in cli("scan", "why", ".", "a", "half").out

@@ -42,6 +42,11 @@ def dtypes_of(kernel: Kernel) -> tuple[str, ...]:
     return kernel.dtypes or (ANY_DTYPE,)
 
 
+def is_view(kernel: Kernel) -> bool:
+    """Whether it is one of Paddle's kernels that only change strides. Most take every dtype."""
+    return kernel.layout == "STRIDED"
+
+
 def builds_of(kernel: Kernel) -> Condition:
     """The builds whose registry has the kernel. ONNX Runtime's lacks what no table lists."""
     if kernel.facts.get("listed") is False:

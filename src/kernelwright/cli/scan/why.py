@@ -35,7 +35,9 @@ def run(options: Namespace, session: Session) -> None:
     )
     if options.opset:
         question = question._replace(opset=options.opset, is_model_opset=True)
-    answer = explain_kernel(options.root, question, **tree_options(options))
+    answer = explain_kernel(
+        options.root, question, signatures=options.format == "json", **tree_options(options)
+    )
     session.report(answer.inventory.diagnostics)
     session.write(
         answer.json() if options.format == "json" else answer.text(color=use_color(sys.stdout, options.color))
