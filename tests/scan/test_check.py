@@ -111,3 +111,10 @@ def test_json_has_both_places_relative_to_the_root(write, cli):
 
 def test_a_tree_without_kernels_does_not_pass(work, cli):
     assert cli("scan", "check", ".").status == 1
+
+
+def test_the_backend_that_differs_from_most_is_the_one_reported(write):
+    write("a.cc", declaration("int a, int b") + paddle("fill", "custom_cpu", "float"))
+    write("b.cc", declaration() + paddle("fill", "mlu", "float") + paddle("fill", "npu", "float"))
+    (finding,) = check_kernels(".").findings
+    assert finding.message == "`fill` takes 3 parameters on custom_cpu, but 2 on mlu"

@@ -184,12 +184,12 @@ def test_a_revision_is_read_with_its_own_headers(write, cli, commit, run, work):
 def test_faults_of_a_revision_name_it(write, cli, commit):
     write("src/k.cc", declaration() + paddle("a", "CPU", "int") + "PD_REGISTER_KERNEL(b, CPU\n")
     commit()
-    write("later/k.cc", "")
     result = cli("scan", "diff", "src", "--old-revision", "HEAD")
     assert (result.status, result.err.split(" ")[0]) == (1, "HEAD:src/k.cc:4:1:")
     for root, revision, message in (
         ("src", "--all", "knows no revision"),
-        ("later", "HEAD", "does not exist in"),
+        ("src", "HEAD..HEAD", "each end of a range"),
+        ("nowhere", "HEAD", "exists neither in"),
     ):
         result = cli("scan", "diff", root, f"--old-revision={revision}")
         assert result.status == 2
@@ -205,3 +205,79 @@ def test_a_schema_with_no_kernel_is_removed_and_added(write):
         ("added", "lib::come"),
     ]
     assert difference.has_loss
+
+
+def source(name, *types):
+    return (
+        declaration() + "// Enough text for git to know the file again.\n" * 5 + paddle(name, "CPU", *types)
+    )
+
+
+def test_a_folder_that_one_side_lacks_is_added_or_removed(write, cli, commit, run):
+    write("src/a.cc", source("a", "int"))
+    write("src/b.cc", source("b", "int"))
+    commit()
+    write("more/keep.txt", "")
+    run("git", "mv", "src/b.cc", "more/b.cc")
+    commit()
+    added = cli("scan", "diff", "more", "--old-revision", "HEAD~", "--fail-on", "lost")
+    assert (added.status, added.out) == (0, "1 kernel added:\n  b CPU  int32\n")
+    assert "absent-root" in added.err
+    run("git", "rm", "-rq", "more")
+    removed = cli("scan", "diff", "more", "--old-revision", "HEAD", "--fail-on", "lost")
+    assert (removed.status, removed.out) == (1, "1 kernel removed:\n  b CPU  int32\n")
+    assert cli("scan", "diff", "more", "src", "--old-revision", "HEAD~").status == 2
+
+
+@pytest.mark.parametrize("root", ["old", "lib/new"])
+def test_a_renamed_folder_is_followed(write, cli, commit, run, root):
+    write("old/cpu/a.cc", source("a", "int", "float"))
+    write("lib/README", "")
+    commit()
+    run("git", "mv", "old", "lib/new")
+    write("lib/new/cpu/a.cc", source("a", "int"))
+    commit()
+    for sides in (["--old-revision=HEAD~"], ["--old-revision=HEAD~", "--new-revision=HEAD"]):
+        assert cli("scan", "diff", root, *sides).out == "1 kernel loses dtypes:\n  a CPU  float32\n"
+    assert cli("scan", "diff", root, "--new-revision=HEAD~").out.startswith("1 kernel gains")
+
+
+def test_a_revision_equals_its_checkout(write, cli, commit, work, monkeypatch):
+    write("src/a.cc", '#include "types.tbl"\r\n' + source("a", "TYPES").replace("\n", "\r\n"))
+    write("src/types.tbl", '#include "../far/real.h"\n')
+    write("far/real.h", "#define TYPES int\n")
+    write('src/odd "name"\t.cu', source("b", "int"))
+    write("src/build/CMakeCache.txt", "")
+    write("src/build/c.cc", source("c", "int"))
+    write("shared/d.cc", source("d", "int"))
+    write("other/e.txt", source("e", "int"))
+    (work / "src/shared").symlink_to("../shared")
+    (work / "src/e.cc").symlink_to(work / "other/e.txt")
+    (work / "src/loop").symlink_to(".")
+    commit()
+    assert cli("scan", "diff", "src", "--old-revision", "HEAD") == (0, b"no changes\n", "")
+    write("other/e.txt", source("e", "int", "float"))
+    for folder in (".git", work / ".git"):  # As in a hook.
+        monkeypatch.setenv("GIT_DIR", str(folder))
+        assert cli("scan", "diff", "src", "--old-revision", "HEAD").out.endswith(":\n  e CPU  float32\n")
+
+
+def test_three_dots_mean_where_a_branch_began(write, cli, commit, run):
+    write("a.cc", source("a", "int"))
+    commit()
+    run("git", "branch", "topic")
+    write("b.cc", source("b", "int"))
+    commit()
+    run("git", "tag", "trunk")
+    run("git", "checkout", "-q", "topic")
+    assert "removed" in cli("scan", "diff", ".", "--old-revision", "trunk").out
+    assert cli("scan", "diff", ".", "--old-revision", "trunk...").out == "no changes\n"
+
+
+def test_a_broken_side_leaves_the_earlier_report_and_a_misspelt_name_is_told(write, cli, work):
+    write("old/a.cc", source("scale", "int"))
+    write("new/a.cc", "PD_REGISTER_KERNEL(scale, CPU\n")
+    write("report.md", "earlier")
+    assert cli("scan", "diff", "old", "new", "-o", "report.md").status == 1
+    assert (work / "report.md").read_text() == "earlier"
+    assert "did you mean `scale`" in cli("scan", "diff", "old", "old", "--name", "scal").err

@@ -1,5 +1,6 @@
 """Compare the kernels of two folders, git revisions or builds."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from kernelwright.cli import EXIT_FAULTS
 from kernelwright.cli.options import add_format, add_output
 from kernelwright.cli.scan.tree_options import add_list, add_tree_options, tree_options
 from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import InputError, UsageError, error
+from kernelwright.core.diagnostics import InputError, UsageError, error, has_errors, note, warning
 
 if TYPE_CHECKING:
     from kernelwright.scan.model import Inventory
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, session: Session) -> None:
     from kernelwright.scan import diff_inventories
+    from kernelwright.scan.views.selection import unmatched_names
 
     choices = [
         getattr(options, f"{side}_{what}")
@@ -46,10 +48,15 @@ def run(options: Namespace, session: Session) -> None:
         raise UsageError(
             "nothing to compare with: give OLD, or an option such as --old-revision or --old-profile"
         )
-    old, new = _read(options.old or options.root, "old", options), _read(options.root, "new", options)
+    old_root, new_root = _roots(options, session)
+    old, new = _read(old_root, "old", options), _read(new_root, "new", options)
     if not old.kernels and not new.kernels:
         raise InputError(*new.diagnostics, error("no-kernels", "neither side registers a kernel", None))
-    session.report([*old.diagnostics, *new.diagnostics])
+    known = old._replace(kernels=(*old.kernels, *new.kernels, *old.records, *new.records))
+    faults = [*old.diagnostics, *new.diagnostics, *unmatched_names(known, options.name)]
+    session.report(dict.fromkeys(faults))
+    if has_errors(faults) and options.output and os.path.isfile(options.output):
+        return  # What could not be read would stand there as lost.
     difference = diff_inventories(old, new, name=options.name)
     session.write(getattr(difference, options.format)(), difference.summary)
     if (options.fail_on == "lost" and difference.has_loss) or (
@@ -58,9 +65,29 @@ def run(options: Namespace, session: Session) -> None:
         session.status = EXIT_FAULTS
 
 
-def _read(root: str, side: str, options: Namespace) -> "Inventory":
+def _roots(options: Namespace, session: Session) -> list[str | None]:
+    """The folder of each side. A change may add, remove or rename the one that is named."""
+    revisions = options.old_revision, options.new_revision
+    if options.old or not any(revisions):
+        return [options.old or options.root, options.root]
+    from kernelwright.scan.views.revisions import revision_name, roots_in
+
+    roots = roots_in(options.root, *revisions)
+    for root, revision in zip(roots, revisions, strict=True):
+        lacks = f"{revision_name(revision)} has no `{options.root}`"
+        if root is None:
+            fault = warning("absent-root", f"{lacks}, so that side has no kernels", None)
+            session.report([fault.with_help("if it has another name there, give both: OLD ROOT")])
+        elif root != options.root:
+            session.report([note("absent-root", f"{lacks}; git shows that it is `{root}` there", None)])
+    return roots
+
+
+def _read(root: str | None, side: str, options: Namespace) -> "Inventory":
     from kernelwright import scan
 
+    if root is None:
+        return scan.Inventory(options.root, ())
     build = tree_options(options)
     build["profile"] = getattr(options, f"{side}_profile") or build["profile"]
     build["define"] = [*build["define"], *getattr(options, f"{side}_define")]

@@ -21,6 +21,7 @@ from kernelwright.scan.support import (
     Support,
     builds_of,
     dtypes_of,
+    is_view,
     possible_builds,
     support_by_key,
     versions_of,
@@ -133,13 +134,15 @@ def duplicate_schemas(inventory: Inventory, locate: _Locate) -> Iterator[Diagnos
 
 def differing_parameters(inventory: Inventory, locate: _Locate) -> Iterator[Diagnostic]:
     """Paddle passes the same arguments to whichever backend it selects, through a cast function pointer."""
-    functions: dict[str, dict[tuple[str, ...], Kernel]] = {}
+    functions: dict[str, dict[tuple[str, ...], list[Kernel]]] = {}
     for kernel in inventory.kernels:
         if kernel.dialect == "paddle" and kernel.params:
             types = tuple(_argument_type(param) for param in kernel.params[1:])
-            functions.setdefault(kernel.name, {}).setdefault(types, kernel)
+            functions.setdefault(kernel.name, {}).setdefault(types, []).append(kernel)
     for name, by_types in functions.items():
-        (usual, first), *others = by_types.items()
+        # What most backends take is most likely what the caller passes.
+        ranked = sorted(by_types.items(), key=lambda item: -len({kernel.backend for kernel in item[1]}))
+        (usual, first), *others = [(types, kernels[0]) for types, kernels in ranked]
         for types, kernel in others:
             assert first.signature
             assert kernel.signature
@@ -172,7 +175,7 @@ def backward_gaps(inventory: Inventory, locate: _Locate) -> Iterator[Diagnostic]
     """Paddle's kernels for views take every dtype, and would hide what the ordinary ones lack."""
     backends = Backends(inventory.kernels)
     for views in (False, True):
-        kernels = [kernel for kernel in inventory.kernels if (kernel.layout == "STRIDED") == views]
+        kernels = [kernel for kernel in inventory.kernels if is_view(kernel) == views]
         yield from _backward_gaps(support_by_key(kernels, backends), locate)
 
 

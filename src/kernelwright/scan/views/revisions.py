@@ -1,25 +1,23 @@
 """The inventory of a folder as a git revision has it. The work tree and the index are left alone."""
 
 import os
-import subprocess
+import posixpath
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from kernelwright.core.diagnostics import Diagnostic, UsageError, warning
 from kernelwright.core.inputs import Dependencies, StrPath, depend_on_environment
 from kernelwright.core.source import Span
-from kernelwright.scan.files import HEADER_ENDINGS, SOURCE_ENDINGS
+from kernelwright.cxx.skimming import include_names
+from kernelwright.scan.files import SOURCE_ENDINGS
 from kernelwright.scan.inventory import read_inventory
 from kernelwright.scan.model import Inventory
+from kernelwright.scan.views.git import LINK, SUBMODULE, Entry, Repository
 
-_LINK, _SUBMODULE = "120000", "160000"
-
-
-class _Entry(NamedTuple):
-    mode: str
-    blob: str
-    path: str  # From the top of the repository.
+# A scan leaves out a folder that has one of the marks.
+_COPIED_ENDINGS = (*SOURCE_ENDINGS, "/CMakeCache.txt", "/pyvenv.cfg")
 
 
 def read_revision(
@@ -32,115 +30,127 @@ def read_revision(
     depend_on_environment()
     build["cache"] = False  # The copy has a new path each time.
     root = os.fspath(root)
-    top = _top_of(root)
-    inside = _path_in(top, root)
-    entries = _entries(top, revision)
-    if not any(_is_under(entry.path, inside) for entry in entries):
+    repository = Repository(root)
+    inside, entries = repository.path_of(root), repository.entries(revision)
+    if not _has(entries, inside):
         raise UsageError(f"`{root}` does not exist in the revision `{revision}`")
-    # A header anywhere in the repository may be included.
-    wanted = [
-        entry
-        for entry in entries
-        if entry.mode == _LINK
-        or (
-            entry.mode != _SUBMODULE
-            and entry.path.endswith(SOURCE_ENDINGS if _is_under(entry.path, inside) else HEADER_ENDINGS)
-        )
-    ]
     with (
         tempfile.TemporaryDirectory(prefix="kernelwright-") as scratch,
         Dependencies(),
     ):  # The copy is no input.
-        copy = os.path.join(os.path.realpath(scratch), os.path.basename(top))
-        if not any(entry.path == inside for entry in wanted):
-            os.makedirs(os.path.join(copy, inside))
+        copy = os.path.join(os.path.realpath(scratch), os.path.basename(repository.top))
         try:
-            _write_out(top, wanted, copy)
+            _write_out(repository, entries, inside, copy)
+            folders = [_in_copy(repository, entries, copy, folder) for folder in include]
         except OSError as failure:
             raise UsageError(f"cannot make a temporary copy of `{revision}`: {failure}") from None
-        folders = [_in_copy(top, copy, folder) for folder in include]
         inventory = read_inventory(os.path.join(copy, inside).rstrip("/"), include=folders, **build)
     skipped = [
         warning("skipped-submodule", f"the submodule `{entry.path}` of `{revision}` is not read", None)
         for entry in entries
-        if entry.mode == _SUBMODULE and _is_under(entry.path, inside)
+        if entry.mode == SUBMODULE and _is_under(entry.path, inside)
     ]
     faults = [_renamed(fault, copy + os.sep, f"{revision}:") for fault in inventory.diagnostics]
     return inventory._replace(root=root, diagnostics=(*faults, *skipped))
 
 
-def _git(folder: str, *arguments: str, failure: str = "") -> bytes:
-    try:
-        result = subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, stdin=subprocess.DEVNULL
+def roots_in(root: str, old: str | None, new: str | None) -> list[str | None]:
+    """Where each of two revisions has `root`: in place, under another name, or nowhere.
+
+    One revision may be `None`, for the work tree.
+    """
+    repository = Repository(root)
+    sides = [repository.entries(revision) if revision else None for revision in (old, new)]
+
+    def has(side: int, path: str) -> bool:
+        entries = sides[side]
+        return os.path.exists(os.path.join(repository.top, path)) if entries is None else _has(entries, path)
+
+    inside = repository.path_of(root)
+    roots = [root if has(side, inside) else None for side in (0, 1)]
+    if not any(roots):
+        raise UsageError(f"`{root}` exists neither in {revision_name(old)} nor in {revision_name(new)}")
+    if not all(roots):
+        present, absent = (0, 1) if roots[0] else (1, 0)
+        moves = Counter(
+            paths[absent].removesuffix(rest)
+            for paths in repository.renames(old, new)
+            if _is_under(paths[present], inside)
+            and paths[absent].endswith(rest := paths[present].removeprefix(inside))
         )
-    except FileNotFoundError:
-        raise UsageError("reading a revision needs `git` on PATH") from None
-    if result.returncode:
-        raise UsageError(
-            failure or f"git failed in `{folder}`: {result.stderr.decode(errors='replace').strip()}"
-        )
-    return result.stdout
+        # A folder that both sides have has only handed over some files.
+        if other := next((path for path, _ in moves.most_common() if not has(present, path)), None):
+            roots[absent] = os.path.relpath(os.path.join(repository.top, other))
+    return roots
 
 
-def _top_of(root: str) -> str:
-    folder = os.path.realpath(root)
-    while not os.path.isdir(folder):  # It may be a file, or exist only in the revision.
-        folder = os.path.dirname(folder)
-    return os.path.realpath(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\n")))
-
-
-def _path_in(top: str, path: StrPath) -> str:
-    relative = os.path.relpath(os.path.realpath(path), top).replace(os.sep, "/")
-    return "" if relative == "." else relative
+def revision_name(revision: str | None) -> str:
+    return f"the revision `{revision}`" if revision else "the work tree"
 
 
 def _is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
-def _in_copy(top: str, copy: str, folder: StrPath) -> StrPath:
-    inside = _path_in(top, folder)
-    copied = os.path.join(copy, inside)
-    return copied if not inside.startswith("..") and os.path.isdir(copied) else folder
+def _has(entries: list[Entry], path: str) -> bool:
+    return any(_is_under(entry.path, path) for entry in entries)
 
 
-def _entries(top: str, revision: str) -> list[_Entry]:
-    unknown = f"git knows no revision `{revision}` in `{top}`"
-    tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}", failure=unknown)
-    entries = []
-    for line in os.fsdecode(_git(top, "ls-tree", "-r", "-z", tree.decode().strip())).split("\0")[:-1]:
-        facts, _, path = line.partition("\t")
-        mode, _, blob = facts.split()
-        # Git itself would refuse to check these out.
-        if {"", ".", ".."}.isdisjoint(path.replace(os.sep, "/").split("/")):
-            entries.append(_Entry(mode, blob, path))
-    return entries
+def _in_copy(repository: Repository, entries: list[Entry], copy: str, folder: StrPath) -> StrPath:
+    inside = repository.path_of(folder)
+    if not _has(entries, inside):
+        return folder
+    os.makedirs(copied := os.path.join(copy, inside), exist_ok=True)
+    return copied
 
 
-def _write_out(top: str, entries: list[_Entry], copy: str) -> None:
-    links: list[tuple[str, bytes]] = []
-    # A file as git's input cannot fill up while its output waits to be read.
-    with tempfile.TemporaryFile() as requests:
-        requests.write("".join(f"{entry.blob}\n" for entry in entries).encode())
-        requests.seek(0)
-        command = ["git", "-C", top, "cat-file", "--batch", "--buffer"]
-        with subprocess.Popen(command, stdin=requests, stdout=subprocess.PIPE) as git:
-            assert git.stdout
-            for entry in entries:
-                size = git.stdout.readline().split()[2:]
-                if not size:
-                    raise UsageError(f"the repository lacks the content of `{entry.path}`; fetch it first")
-                content, path = git.stdout.read(int(size[0]) + 1)[:-1], os.path.join(copy, entry.path)
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                if entry.mode == _LINK:
-                    links.append((path, content))
-                else:
-                    with open(path, "wb") as file:
-                        file.write(content)
-    # Last, so that nothing is written through one.
-    for path, target in links:
-        os.symlink(os.fsdecode(target), path)
+def _write_out(repository: Repository, entries: list[Entry], inside: str, copy: str) -> None:
+    """The sources of the folder `inside`, and each file of the repository that they may include."""
+    links = _links(repository, entries)
+    files = [entry for entry in entries if entry.mode not in (LINK, SUBMODULE)]
+    by_name: dict[str, list[str]] = {}
+    for path in (*(entry.path for entry in files), *links):
+        by_name.setdefault(posixpath.basename(path), []).append(path)
+    unwritten = {entry.path: entry for entry in files}
+    folders = _with_targets([inside], links)
+    paths = [
+        path
+        for path in unwritten
+        if path in folders or (path.endswith(_COPIED_ENDINGS) and any(_is_under(path, f) for f in folders))
+    ]
+    os.makedirs(os.path.join(copy, posixpath.dirname(inside) if inside in paths else inside), exist_ok=True)
+    while wanted := [unwritten.pop(path) for path in paths if path in unwritten]:
+        names: set[str] = set()
+        for entry, content in repository.contents(wanted):
+            os.makedirs(os.path.dirname(path := os.path.join(copy, entry.path)), exist_ok=True)
+            with open(path, "wb") as file:
+                file.write(content)
+            names.update(include_names(os.fsdecode(content).replace("\r", "\n")))
+        included = {posixpath.basename(name[1:].replace("\\", "/")) for name in names}
+        paths = [path for name in sorted(included) for path in by_name.pop(name, ())]
+        paths += _with_targets([path for path in paths if path in links], links)
+    for link in links:
+        os.makedirs(os.path.dirname(os.path.join(copy, link)), exist_ok=True)
+    for link, target in links.items():  # Last, so that nothing is written through one.
+        os.symlink(os.path.join(copy, target), os.path.join(copy, link))
+
+
+def _links(repository: Repository, entries: list[Entry]) -> dict[str, str]:
+    """Each link's target: from the top if it is in the repository, and else absolute."""
+    links = {}
+    for entry, content in repository.contents([entry for entry in entries if entry.mode == LINK]):
+        folder = os.path.dirname(os.path.join(repository.top, entry.path))
+        target = os.path.normpath(os.path.join(folder, os.fsdecode(content)))
+        links[entry.path] = target.removeprefix(repository.top + os.sep).replace(os.sep, "/")
+    return links
+
+
+def _with_targets(paths: list[str], links: dict[str, str]) -> list[str]:
+    """`paths`, and where the links in and under them lead."""
+    found, unfollowed = list(paths), dict(links)
+    for path in found:  # Grows.
+        found += [unfollowed.pop(link) for link in list(unfollowed) if _is_under(link, path)]
+    return found
 
 
 def _renamed(fault: Diagnostic, prefix: str, shown: str) -> Diagnostic:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import translate
 from typing import NamedTuple
 
-from kernelwright.core.diagnostics import UsageError, did_you_mean, warning
+from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean, warning
 from kernelwright.scan.dtypes import ORDER, canonical_dtype
 from kernelwright.scan.model import Inventory, Kernel, full_name
 from kernelwright.scan.support import Backends, Key, Support, dtypes_of, support_by_key
@@ -67,17 +67,21 @@ def select_kernels(inventory: Inventory, **given: Collection[str]) -> Inventory:
             for each in support.registrations
         }
         kernels = [kernel for kernel in kernels if id(kernel) in passing]
-    unmatched = [
-        warning("unknown-kernel", f"no kernel matches `{pattern}`", None).with_help(
-            similar_kernel(pattern, inventory)
-        )
-        for pattern in name
-        if not named(inventory.kernels, pattern)
-    ]
+    unmatched = unmatched_names(inventory, name)
     records = tuple(named(inventory.records, name)) if name else inventory.records
     return inventory._replace(
         kernels=tuple(kernels), records=records, diagnostics=(*inventory.diagnostics, *unmatched)
     )
+
+
+def unmatched_names(inventory: Inventory, patterns: Iterable[str]) -> list[Diagnostic]:
+    return [
+        warning("unknown-kernel", f"no kernel matches `{pattern}`", None).with_help(
+            similar_kernel(pattern, inventory)
+        )
+        for pattern in patterns
+        if not named(inventory.kernels, pattern)
+    ]
 
 
 def similar_kernel(name: str, inventory: Inventory) -> str | None:
@@ -99,7 +103,7 @@ def named(kernels: Iterable[Kernel], patterns: Iterable[str]) -> list[Kernel]:
 
 
 def _spellings(kernel: Kernel) -> set[str]:
-    names = {full_name(kernel), kernel.name.rpartition("::")[2]}
+    names = {full_name(kernel), kernel.name.rpartition("::")[2].rpartition(">")[2]}
     return names | {name.partition(".")[0] for name in names} if kernel.dialect == "pytorch" else names
 
 
