@@ -59,8 +59,12 @@ def decode_integer(decoder: Decoder, instruction: Instruction) -> bool:
     action, kinds, bits, signed, relation, combination = form
     if len(kinds) != len(operands) or not isinstance(operands[0], Register):
         return False
-    if not all(map(_has_type, operands, kinds)):
-        return False
+    for operand, kind in zip(operands, kinds, strict=False):
+        if type(operand) is Register:
+            if TYPE_BITS.get(operand.type, 0) != TYPE_BITS.get(kind):
+                return False
+        elif not _may_be(operand, kind):
+            return False
     if action == "bfe" and not all(isinstance(item, Immediate) for item in operands[2:]):
         return False
     sources = tuple(map(decoder.source, operands[1:], kinds[1:]))
@@ -101,9 +105,8 @@ def _comparison(modifiers: tuple[str, ...]) -> _Form | None:
     return _Form("setp", kinds, TYPE_BITS[kind], signed, relation, modifiers[1] if combined else None)
 
 
-def _has_type(operand: Operand, kind: str) -> bool:
-    if isinstance(operand, Register):
-        return TYPE_BITS.get(operand.type, 0) == TYPE_BITS.get(kind)
+def _may_be(operand: Operand, kind: str) -> bool:
+    """Whether what is not a register can have this type."""
     if kind == "pred":
         return isinstance(operand, (Not, Immediate))
     if isinstance(operand, Special):

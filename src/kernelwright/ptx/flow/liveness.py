@@ -25,10 +25,12 @@ class Liveness(Generic[Place, Name]):
         for place, uses in code.items():
             live = self.at_start[place] = set()
             written = writes[place] = set()
-            for targets, sources in reversed(uses):
-                written.update(targets)
-                live.difference_update(targets)
-                live.update(sources)
+            for targets, sources in uses:
+                for name in sources:
+                    if name not in written:
+                        live.add(name)
+                for name in targets:
+                    written.add(name)
         # Literals, and registers that nothing writes, are the same on every path.
         self._assigned: set[Name] = set().union(*writes.values())
         for live in self.at_start.values():
@@ -52,8 +54,8 @@ class Liveness(Generic[Place, Name]):
                         stale.update(predecessors[place])
 
     def most_live(self, sizes: Mapping[Name, int]) -> int:
-        """The most that is live at once, given the size of each name that has one."""
-        size = {name: sizes.get(name, 0) for name in self._assigned}
+        """The most that is live at once, given the size of each name that is written."""
+        size = {name: sizes[name] for name in self._assigned}
         most = 0
         totals: dict[Place, int] = {}  # Of what is live at the start.
         for place, uses in self._code.items():

@@ -50,8 +50,8 @@ def lower(module: Module, entry: Function, inline: bool) -> Program:
     for node in graph.nodes:
         if registers.pinned:
             node.steps = _with_pinned_registers(node, registers)
-        is_cheap = len(node.steps) <= 12 and not any(step.action in _COSTLY_ACTIONS for step in node.steps)
-        node.only_tests = is_cheap and len(node.successors) != 1
+        if len(node.steps) <= 12 and len(node.successors) != 1:
+            node.only_tests = _COSTLY_ACTIONS.isdisjoint([step.action for step in node.steps])
     size = sum(len(node.steps) + 1 for node in graph.nodes)
     pointers, floats = parameter_roles(entry, graph.nodes)
     body, liveness = structure(graph.nodes[0])

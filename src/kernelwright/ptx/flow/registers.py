@@ -27,12 +27,8 @@ class Registers:
         return number
 
     def sizes(self) -> dict[int, int]:
-        """The `words` of each register that takes any."""
-        return {
-            number: words(bits)
-            for number, bits in enumerate(self.widths)
-            if bits > 1 and number not in self.literals
-        }
+        """How many of the machine's registers each of ours takes."""
+        return dict(enumerate(map(words, self.widths)))
 
 
 def words(bits: int) -> int:

@@ -25,7 +25,7 @@ Group = dict[int, list[int]]  # For each displacement from a common base, the po
 def merge_accesses(block: Block, memory: Memory, builder: Builder, widest: int) -> bool:
     """Say whether an obstacle kept some group from merging."""
     met_obstacle = False
-    if sum(op.access is not None and op.access.mergeable for op in block.ops) > 1:
+    if len([op for op in block.ops if op.access and op.access.mergeable]) > 1:
         for effect in (LOAD, STORE):
             merger = _Merger(block.ops, effect, memory, builder, widest)
             block.ops = merger.run()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kernelwright.ptx.passes.addresses import Choice, whole_alignment
 from kernelwright.ptx.ssa.builder import Builder
-from kernelwright.ptx.ssa.facts import Range, assume, assume_not, decide, decide_test, plain_bounds
+from kernelwright.ptx.ssa.facts import Range, assume, assume_not, bears_on, decide, decide_test, plain_bounds
 from kernelwright.ptx.ssa.values import (
     ONE,
     ZERO,
@@ -169,8 +169,8 @@ def select(builder: Builder, chosen: Linear, other: Linear, predicate: Linear, b
     if predicate.constant:
         chosen, other, predicate = other, chosen, negation(predicate)
     sides = [
-        assume(facts, predicate) if chosen.terms else facts,
-        assume_not(facts, predicate) if other.terms else facts,
+        assume(facts, predicate) if bears_on(predicate, chosen) else facts,
+        assume_not(facts, predicate) if bears_on(predicate, other) else facts,
     ]
     choice = Choice([chosen, other], sides, bits)
     template = f"selp.b{bits} {{0}}, {{1}}, {{2}}, {{3}}"

@@ -58,7 +58,7 @@ class _Emitter:
             lines += registers.lines[block] + exits[block][0]
         code = {block: registers.uses[block] + exits[block][1] for block in reversed(self.blocks)}
         liveness = Liveness(code, lambda block: map(_destination, block.successors()))
-        return Code(lines, liveness.most_live(registers.words))
+        return Code(lines, liveness.most_live(registers.sizes()))
 
     def _op(self, op: Op) -> None:
         registers = self.registers

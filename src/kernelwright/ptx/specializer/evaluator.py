@@ -6,7 +6,8 @@ condition is decided leaves nothing; where paths meet, registers that differ bec
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import islice
+from itertools import compress, islice
+from operator import is_not
 from typing import NamedTuple
 
 from kernelwright.ptx.flow.program import Loop, Node, Program, Unsupported
@@ -102,8 +103,8 @@ class Evaluator:
         parent = reduce(Block.common_dominator, [path.block for path in paths])
         block = builder.block = Block(parent, reduce(meet, facts))
         values, arguments = paths[0].values.only(live), []
-        columns = zip(*[map(path.values.__getitem__, live) for path in paths], strict=True)
-        for register, given in zip(live, columns, strict=True):
+        for register in _not_identical(paths[1:], values):
+            given = [path.values[register] for path in paths]
             if given.count(given[0]) == len(given):
                 continue
             if register in self.program.pinned:
@@ -190,3 +191,11 @@ class Evaluator:
         skipped = Block(block, assume_not(block.facts, predicate))
         block.exit = Branch(predicate, taken, skipped)
         return Path(taken, values.only(if_true.live)), Path(skipped, values)
+
+
+def _not_identical(paths: list[Path], values: Values) -> list[int]:
+    """The registers of `values` in which a path has another object. Most are untouched since the fork."""
+    found: set[int] = set()
+    for path in paths:
+        found.update(compress(values, map(is_not, values.values(), map(path.values.__getitem__, values))))
+    return sorted(found)

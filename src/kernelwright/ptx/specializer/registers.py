@@ -19,26 +19,30 @@ class RegisterFile:
         self.prefix = prefix
         self.lines: dict[Block, list[str]] = {block: [] for block in blocks}
         self.uses: dict[Block, list[Use[str]]] = {block: [] for block in blocks}
-        self.words: dict[str, int] = {}  # Of the machine's registers, for each of ours that takes any.
         self.block = blocks[0]
         self._homes = _homes(blocks)
         self.facts = self.block.facts
-        self.counts = dict.fromkeys(CLASSES, 0)
+        self._named: dict[int, list[str]] = {bits: [] for bits in CLASSES}
         self.names: dict[Atom, str] = {}
         self._computed: dict[tuple[Linear, int], list[tuple[Block, str]]] = {}
 
     def new(self, bits: int) -> str:
-        count = self.counts[bits] = self.counts[bits] + 1
-        name = f"%{self.prefix}{CLASSES[bits]}{count}"
-        if bits > 1:
-            self.words[name] = words(bits)
+        named = self._named[bits]
+        named.append(name := f"%{self.prefix}{CLASSES[bits]}{len(named) + 1}")
         return name
+
+    def sizes(self) -> dict[str, int]:
+        """How many of the machine's registers each of ours takes."""
+        sizes: dict[str, int] = {}
+        for bits, named in self._named.items():
+            sizes |= dict.fromkeys(named, words(bits))
+        return sizes
 
     def declarations(self) -> list[str]:
         return [
-            f"\t.reg .{'pred' if bits == 1 else f'b{bits}'} %{self.prefix}{CLASSES[bits]}<{count + 1}>;"
-            for bits, count in self.counts.items()
-            if count
+            f"\t.reg .{'pred' if bits == 1 else f'b{bits}'} %{self.prefix}{CLASSES[bits]}<{len(named) + 1}>;"
+            for bits, named in self._named.items()
+            if named
         ]
 
     def operand(self, value: Linear, bits: int) -> str:

@@ -1,6 +1,6 @@
 """`ptx specialize`: one entry, for one launch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean
@@ -15,7 +15,8 @@ from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
 from kernelwright.ptx.specializer.promises import Name
 from kernelwright.ptx.specializer.rewrite import entry_text, in_style_of, replacements, rewrite
 from kernelwright.ptx.ssa.builder import Remark
-from kernelwright.ptx.syntax import Item, Module, print_module, read_module
+from kernelwright.ptx.syntax import Item, Module, read_module
+from kernelwright.ptx.syntax.printer import module_pieces
 
 MAX_UNROLL_BUDGET = 8192
 
@@ -34,20 +35,21 @@ class Specialization(NamedTuple):
     @property
     def text(self) -> str:
         """The whole module. All but the entry is as it was."""
-        return combined_text([self])
+        return "".join(combined_text([self]))
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
         return decisions(self.original.source, self.remarks)
 
 
-def combined_text(results: Sequence[Specialization]) -> str:
-    """One module with several of its entries specialised."""
+def combined_text(results: Sequence[Specialization]) -> Iterator[str]:
+    """The pieces of one module with several of its entries specialised."""
     module = results[0].original
     texts: dict[Item, str] = {}
     for result in results:
         texts |= replacements(module, result.entry, result.definition)
-    return "".join(result.head for result in results) + print_module(module, texts)
+    yield from (result.head for result in results)
+    yield from module_pieces(module, texts)
 
 
 def specialize(

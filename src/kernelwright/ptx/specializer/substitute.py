@@ -19,8 +19,9 @@ def substitute_parameters(
     pieces: list[str] = []
     declarations: dict[int, str] = {}
     positions = {entry.parameters[at].name: at for at in assumptions.values.keys() & assumptions.droppable}
+    renamed = entry.renamed
     for load in entry.instructions:
-        address = _parameter_read(load) if load.start not in entry.renamed else None
+        address = _parameter_read(load) if load.start not in renamed else None
         if address is None or (position := positions.get(str(address.base))) is None:
             continue
         known, size = assumptions.values[position], TYPE_BITS.get(load.modifiers[-1], 0) // 8 * load.lanes

@@ -30,7 +30,9 @@ class Builder:
         # Set while a loop's trip count is guessed, in code that is then thrown away.
         self.guessing = False
         self._atoms = 0
-        self._computed: dict[Hashable, list[tuple[Atom, ...]]] = {}
+        self._computed: dict[Hashable, tuple[tuple[Atom, ...], ...]] = {}  # The latest first.
+        self._survivors: set[Atom] = set()  # Of the atoms up to the number `_last_swept`.
+        self._last_swept = 0
 
     def bounds(self, value: Linear) -> Range:
         return bounds(value, self.block.facts) if value.terms else (value.constant, value.constant)
@@ -64,20 +66,18 @@ class Builder:
 
     def recall(self, key: Hashable) -> tuple[Atom, ...]:
         """The results remembered under `key` in a block that dominates this one, or none."""
-        for results in reversed(self._computed.get(key, ())):
-            if results[0].block.dominates(self.block):
+        for results in self._computed.get(key, ()):
+            is_gone = results[0].number <= self._last_swept and self._survivors.isdisjoint(results)
+            if not is_gone and results[0].block.dominates(self.block):
                 return results
         return ()
 
     def remember(self, key: Hashable, results: tuple[Atom, ...]) -> None:
-        earlier = self._computed.setdefault(key, [])
-        del earlier[:-7]
-        earlier.append(results)
+        self._computed[key] = (results, *self._computed.get(key, ())[:7])
 
     def forget_all_but(self, atoms: set[Atom]) -> None:
         """The operations that gave the other results are gone, so those must be computed anew."""
-        for earlier in self._computed.values():
-            earlier[:] = [results for results in earlier if not atoms.isdisjoint(results)]
+        self._survivors, self._last_swept = atoms, self._atoms
 
     def compute(
         self,

@@ -145,6 +145,12 @@ def assume_not(facts: Facts, predicate: Linear) -> Facts:
     return assume(facts, negation(predicate))
 
 
+def bears_on(predicate: Linear, value: Linear) -> bool:
+    """Whether knowing a predicate may narrow a value. It says nothing of atoms that came after it."""
+    tested = predicate.terms[0][0].number
+    return any(atom.number <= tested or atom.is_in_sum or atom.quotient for atom, _ in value.terms)
+
+
 def _assume_test(facts: Facts, test: Test, holds: bool) -> Facts:
     terms, bound, equality = test
     if equality and holds:

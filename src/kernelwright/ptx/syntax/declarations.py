@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer
@@ -17,6 +18,7 @@ _QUALIFIER = re.compile(
 )
 _DECLARATOR = re.compile(rf"({NAME})\s*(?:<([^>]*)>\s*)?((?:\[[^\]]*\]\s*)*+)(?:=(.*))?", re.DOTALL)
 _MAX_DIMENSIONS = 32
+_MOST_REMEMBERED = 80
 
 
 class InitialValue(NamedTuple):
@@ -30,6 +32,12 @@ class InitialValue(NamedTuple):
 
 def parse_declaration(text: str, start: int, end: int) -> list[Variable]:
     """The variables of a declaration, given without comments and without its semicolon."""
+    # Inline assembly declares the same few registers again and again. Long texts are initialisers.
+    parse = _parse if len(text) > _MOST_REMEMBERED else _parse_once
+    return [Variable._make((*variable[:-2], start, end)) for variable in parse(text)]
+
+
+def _parse(text: str) -> list[Variable]:
     words: list[str] = []
     alignment = position = 0
     while match := _QUALIFIER.match(text, position):
@@ -45,9 +53,12 @@ def parse_declaration(text: str, start: int, end: int) -> list[Variable]:
     lanes = next((int(word[1]) for word in words if word in ("v2", "v4", "v8")), 1)
     alignment = alignment or max(TYPE_BITS[element] // 8, 1) * lanes
     qualifiers = " ".join(text[:position].split())
-    common = Variable("", space, element, qualifiers, alignment, lanes, start=start, end=end)
+    common = Variable("", space, element, qualifiers, alignment, lanes)
     rest = text[position:].strip()
     return [_declare(common, item) for item in (split_list(rest) if "," in rest else [rest])]
+
+
+_parse_once = lru_cache(maxsize=256)(_parse)
 
 
 def _declare(common: Variable, declarator: str) -> Variable:

@@ -1,7 +1,7 @@
 """Decodes one function: its signature, then its statements."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import InputError, error
@@ -20,7 +20,7 @@ from kernelwright.ptx.syntax.model import (
     Variable,
 )
 from kernelwright.ptx.syntax.operands import Not, Register
-from kernelwright.ptx.syntax.scopes import SUFFIX, Scopes
+from kernelwright.ptx.syntax.scopes import Scopes
 from kernelwright.ptx.syntax.tokens import (
     FILE_ARGUMENTS,
     NAME,
@@ -71,15 +71,6 @@ def _stem(name: str) -> str:
     return name.rstrip("0123456789")
 
 
-def _renamed(body: list[Statement]) -> Iterator[int]:
-    depth = 0
-    for statement in body:
-        if isinstance(statement, Brace):
-            depth += 1 if statement.opens else -1
-        elif depth and SUFFIX in str(statement):
-            yield statement.start
-
-
 class _Decoder:
     def __init__(self, source: Source, item: Item, module_declares: Callable[[str], bool]) -> None:
         self.source = source
@@ -108,7 +99,6 @@ class _Decoder:
         for variable in (*results, *parameters):
             self.scopes.declare(variable)
         body = self._statements(matches)
-        renamed = _renamed(body) if self.scopes.renames else ()
         listed = signature.start("parameters") if signature["parameters"] else signature.end()
         return Function(
             self.source,
@@ -118,7 +108,6 @@ class _Decoder:
             directives,
             tuple(body),
             (origin + listed, origin + signature.end()),
-            frozenset(renamed),
         )
 
     def _at(self, start: int, end: int) -> tuple[int, int]:

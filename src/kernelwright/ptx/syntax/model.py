@@ -27,6 +27,9 @@ TYPE_BITS: dict[str, int] = {
 }
 """The width of each type that a register, variable or ordinary instruction can have."""
 
+SUFFIX = "$scope"
+"""Followed by a number and `_`, it makes unique a name that a nested scope declares again."""
+
 _SPACES = frozenset(("global", "shared", "local", "const", "param"))
 _LANES = {"v2": 2, "v4": 4, "v8": 8}
 
@@ -197,7 +200,6 @@ class Function(NamedTuple):
     directives: tuple[Directive, ...]  # Between the parameters and the body, such as `.reqntid`.
     body: tuple[Statement, ...]  # Without the outermost braces.
     parameter_list: tuple[int, int]  # The offsets of `(...)`; equal if there is no list.
-    renamed: frozenset[int]  # The `start` of each statement in which a name got a suffix.
 
     @property
     def name(self) -> str:
@@ -206,6 +208,17 @@ class Function(NamedTuple):
     @property
     def instructions(self) -> list[Instruction]:
         return [statement for statement in self.body if isinstance(statement, Instruction)]
+
+    @property
+    def renamed(self) -> set[int]:
+        """The `start` of each statement in which a name got a suffix."""
+        depth, starts = 0, set()
+        for statement in self.body:
+            if isinstance(statement, Brace):
+                depth += 1 if statement.opens else -1
+            elif depth and SUFFIX in str(statement):
+                starts.add(statement.start)
+        return starts
 
     def sizes(self, directive: str) -> tuple[int, int, int] | None:
         """The three sizes of `reqntid`, `maxntid` or `reqnctapercluster`, if the function has it."""

@@ -1,22 +1,28 @@
 """Prints modules and functions. What has not changed keeps its text, comments and spacing."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kernelwright.ptx.syntax.model import Function, Instruction, Item, Label, Statement, Variable
 from kernelwright.ptx.syntax.module import Module
 from kernelwright.ptx.syntax.operands import Register, registers_in
 
+_PIECE = 1 << 16
+
 
 def print_module(module: Module, replacements: Mapping[Item, str] | None = None) -> str:
     """The module's text, with new text in place of some items."""
-    text = module.source.text
-    pieces: list[str] = []
-    position = 0
-    for item in sorted(replacements or (), key=lambda item: item.start):
-        pieces += text[position : item.start], (replacements or {})[item]
-        position = item.end
-    return "".join((*pieces, text[position:]))
+    return "".join(module_pieces(module, replacements or {}))
+
+
+def module_pieces(module: Module, replacements: Mapping[Item, str]) -> Iterator[str]:
+    """As `print_module`, a little at a time, so that writing a large module does not copy it whole."""
+    text, position = module.source.text, 0
+    changes = sorted((item.start, item.end, new) for item, new in replacements.items())
+    for start, end, new in (*changes, (len(text), len(text), "")):
+        yield from (text[at : min(at + _PIECE, start)] for at in range(position, start, _PIECE))
+        yield new
+        position = end
 
 
 def print_function(
@@ -53,10 +59,10 @@ def _statements(function: Function, body: Sequence[Statement]) -> list[str]:
     # For each statement that can be copied: where the text that leads up to it starts.
     lead: dict[Statement, int] = {}
     sharing = Counter(statement.start for statement in function.body)
-    is_whole = tuple(body) == function.body
+    is_whole, renamed = tuple(body) == function.body, function.renamed
     position = (function.item.body_start or 0) + 1
     for statement in function.body:
-        if statement.start not in function.renamed and (is_whole or sharing[statement.start] == 1):
+        if statement.start not in renamed and (is_whole or sharing[statement.start] == 1):
             lead[statement] = position
         position = statement.end
     pieces = []

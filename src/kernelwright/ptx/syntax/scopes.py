@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from kernelwright.ptx.syntax.constants import evaluate, evaluate_integer, is_decimal
-from kernelwright.ptx.syntax.model import Variable
+from kernelwright.ptx.syntax.model import SUFFIX, Variable
 from kernelwright.ptx.syntax.operands import (
     Address,
     Compound,
@@ -19,9 +19,6 @@ from kernelwright.ptx.syntax.operands import (
     Vector,
 )
 from kernelwright.ptx.syntax.tokens import MAX_NESTING, NAME, Malformed, excerpt, split_list
-
-SUFFIX = "$scope"
-"""Followed by a number and `_`, it makes unique a name that a nested scope declares again."""
 
 _NAME_AND_REST = re.compile(rf"({NAME})\s*(.*)", re.DOTALL)
 _OPEN_BRACKET = re.compile(r"\[[^\],]*+(?!\])")  # A comma, or the end, comes before it is closed.
@@ -66,7 +63,7 @@ class Scopes:
         self._open = [_Scope()]
         self._known: dict[str, Operand] = {}  # By text.
         self._depth = 0
-        self.renames = 0
+        self._renames = 0
 
     def open(self) -> None:
         if len(self._open) > MAX_NESTING:
@@ -99,8 +96,8 @@ class Scopes:
             self._known.clear()
         if not (hides or (is_nested and self._is_repeated(name))):
             return name
-        self.renames += 1
-        return f"{name}{SUFFIX}{self.renames}_"
+        self._renames += 1
+        return f"{name}{SUFFIX}{self._renames}_"
 
     def resolve(self, name: str) -> Register | Symbol:
         for scope in reversed(self._open):
