@@ -68,7 +68,7 @@ def test_search_filters_totals_and_links(write, browse, work):
     )
     seen = browse("""
         const rows = () => texts("tbody .name");
-        const seen = { totals: texts("#totals")[0], sums: texts(".total td") };
+        const seen = { totals: texts("#totals")[0], sums: texts(".total span") };
         seen.marks = all("tbody .mark").map((each) => each.classList[1]);
         seen.link = all("tbody a.sometimes")[0].href;
         click("#backends button", "GPU");
@@ -87,7 +87,7 @@ def test_search_filters_totals_and_links(write, browse, work):
     assert seen == {
         "totals": "2 kernels on 2 backends",
         "sums": ["1", "1", "2", "1"],
-        "marks": ["always", "always", "always", "missing", "always", "sometimes"],
+        "marks": ["always", "always", "always", "always", "sometimes"],
         "link": (work / "src/my #1/k.cc").as_uri() + "#L6",
         "lacking": [["add"], "1 of 2 kernels", ["GPU1"]],
         "found": ["conv"],
@@ -112,6 +112,35 @@ def test_five_thousand_rows_are_reached_with_few_in_the_document(write, browse):
     )
     assert most < 100
     assert (last, is_in_view, link) == ("k4999", True, "https://example.org/blob/k.cc?line=5002")
+
+
+def test_each_mark_stands_under_its_dtype_and_a_gap_is_named(write, browse):
+    kernels = (
+        paddle("a", "CPU", "bool", "double") + paddle("b", "CPU", "int") + paddle("b", "GPUDNN", "float")
+    )
+    write("src/k.cc", declaration() + kernels)
+    marks, gap = browse("""
+        const middle = (each) => each.getBoundingClientRect().x + each.getBoundingClientRect().width / 2;
+        const above = (mark) => all(".dtype").find((each) => Math.abs(middle(each) - middle(mark)) < 1);
+        const strip = all("tbody .strip")[0];
+        strip.dispatchEvent(new MouseEvent("mousemove", { clientX: middle(all(".dtype")[1]) }));
+        return [all("tbody .mark").map((mark) => above(mark).textContent), strip.title];
+    """)
+    assert (marks, gap) == (["bool", "float64", "int32", "float32"], "a, CPU, int32: missing")
+
+
+def test_rows_stay_in_order_while_scrolling_both_ways(write, browse):
+    write("src/k.cc", declaration() + "".join(paddle(f"k{i:03}", "CPU", "float") for i in range(300)))
+    views = browse("""
+        const scroller = document.getElementById("scroller");
+        return [2400, 2640, 2160].map((top) => {
+          scroller.scrollTop = top;
+          scroller.dispatchEvent(new Event("scroll"));
+          return texts("tbody .name");
+        });
+    """)
+    for names, first in zip(views, (94, 104, 84), strict=True):
+        assert names == [f"k{i:03}" for i in range(first, first + max(len(names), 30))]
 
 
 def contrast(first, second):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 Row = Sequence[object]
 
@@ -37,7 +38,8 @@ def markdown_text(text: str) -> str:
 
 
 def markdown_table(heading: Sequence[str], rows: Iterable[Row]) -> str:
-    lines = [[markdown_text(str(cell)) for cell in row] for row in (heading, *rows)]
+    escaped = cache(markdown_text)  # Most cells of a large table recur.
+    lines = [[escaped(str(cell)) for cell in row] for row in (heading, *rows)]
     lines.insert(1, ["---"] * len(heading))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

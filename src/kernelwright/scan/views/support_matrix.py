@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Collection
+from functools import cache, lru_cache
 from html import escape
 from string import Template
 from typing import Any, NamedTuple
 
 from kernelwright.core.inputs import package_path, read_source
 from kernelwright.core.tables import markdown_table
-from kernelwright.cxx.conditions import ALWAYS
+from kernelwright.cxx.conditions import ALWAYS, Condition
 from kernelwright.scan.dtypes import sorted_dtypes
 from kernelwright.scan.model import Inventory, Kernel, variant_of
 from kernelwright.scan.support import ANY_DTYPE, Key, Support, builds_of, dtypes_of
@@ -60,11 +61,15 @@ def inventory_markdown(inventory: Inventory, **filters: Collection[str]) -> str:
 
 
 def _markdown_cell(support: Support | None) -> str:
-    if support is None:
-        return ""
+    return _dtype_list(tuple(support.dtypes.items())) if support else ""
+
+
+@lru_cache(maxsize=4096)
+def _dtype_list(items: tuple[tuple[str, Condition], ...]) -> str:
+    builds = dict(items)
     return ", ".join(
-        ("yes" if dtype == ANY_DTYPE else dtype) + ("" if support.dtypes[dtype] is ALWAYS else _SOMETIMES)
-        for dtype in sorted_dtypes(support.dtypes)
+        ("yes" if dtype == ANY_DTYPE else dtype) + ("" if builds[dtype] is ALWAYS else _SOMETIMES)
+        for dtype in sorted_dtypes(builds)
     )
 
 
@@ -104,22 +109,27 @@ def _page_data(matrix: _Matrix) -> dict[str, Any]:
     backends = {name: index for index, name in enumerate(matrix.backends)}
     files: dict[str, int] = {}
 
+    @cache  # Most kernels share a few lists.
+    def numbers(names: tuple[str, ...]) -> list[int]:
+        return sorted(map(dtypes.__getitem__, names))
+
     def site(kernel: Kernel) -> dict[str, Any]:
-        texts = {"function": kernel.function, "variant": variant_of(kernel), "when": str(builds_of(kernel))}
         return {
             "file": files.setdefault(kernel.file, len(files)),
             "line": kernel.line,
-            "dtypes": sorted(dtypes[name] for name in dtypes_of(kernel)),
-            **{key: text for key, text in texts.items() if text},
+            "dtypes": numbers(dtypes_of(kernel)),
+            "function": kernel.function,
+            "variant": variant_of(kernel),
+            "when": str(builds_of(kernel)),
         }
 
     def cell(backend: str, support: Support) -> dict[str, Any]:
         return {
             "backend": backends[backend],
             "typed": support.is_typed,
-            "always": [dtypes[name] for name, builds in support.dtypes.items() if builds is ALWAYS],
+            "dtypes": numbers(tuple(support.dtypes)),
             "sometimes": [dtypes[name] for name, builds in support.dtypes.items() if builds is not ALWAYS],
-            "sites": [site(kernel) for kernel in support.registrations],
+            "sites": list(map(site, support.registrations)),
         }
 
     kernels = [
