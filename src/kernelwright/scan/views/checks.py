@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, closest, error, warning
@@ -134,10 +135,16 @@ def duplicate_schemas(inventory: Inventory, locate: _Locate) -> Iterator[Diagnos
 
 def differing_parameters(inventory: Inventory, locate: _Locate) -> Iterator[Diagnostic]:
     """Paddle passes the same arguments to whichever backend it selects, through a cast function pointer."""
+    declared = [
+        (k, k.signature.param_text) for k in inventory.kernels if k.dialect == "paddle" and k.signature
+    ]
+    # Nearly always all backends share one declaration, which then need not be parsed.
+    texts = {kernel.name: text for kernel, text in declared}
+    differing = {kernel.name for kernel, text in declared if text != texts[kernel.name]}
     functions: dict[str, dict[tuple[str, ...], list[Kernel]]] = {}
-    for kernel in inventory.kernels:
-        if kernel.dialect == "paddle" and kernel.params:
-            types = tuple(_argument_type(param) for param in kernel.params[1:])
+    for kernel, _ in declared:
+        if kernel.name in differing and kernel.params:
+            types = tuple(map(_argument_type, kernel.params[1:]))
             functions.setdefault(kernel.name, {}).setdefault(types, []).append(kernel)
     for name, by_types in functions.items():
         # What most backends take is most likely what the caller passes.
@@ -162,6 +169,7 @@ def differing_parameters(inventory: Inventory, locate: _Locate) -> Iterator[Diag
             yield fault.with_note(f"and here for {_target(first)}", locate(first.signature))
 
 
+@lru_cache(maxsize=4096)
 def _argument_type(param: Param) -> str:
     return plain_type(re.sub(r"\bconst\b|&", "", param.type))
 
@@ -181,10 +189,11 @@ def backward_gaps(inventory: Inventory, locate: _Locate) -> Iterator[Diagnostic]
 
 def _backward_gaps(table: dict[Key, Support], locate: _Locate) -> Iterator[Diagnostic]:
     for key, backward in table.items():
-        suffix = next((suffix for suffix in _BACKWARD_SUFFIXES if key.name.endswith(suffix)), None)
-        name = key.name.removesuffix(suffix or "")
-        forward = table.get(key._replace(name=name)) if suffix and backward.is_typed else None
-        if forward is None:
+        if not (key.name.endswith(_BACKWARD_SUFFIXES) and backward.is_typed):
+            continue
+        name = key.name.removesuffix(next(filter(key.name.endswith, _BACKWARD_SUFFIXES)))
+        forward = table.get(Key(key.dialect, name, key.backend))
+        if forward is None or forward.dtypes == backward.dtypes:
             continue
         possible, exists = possible_builds(key.dialect, key.backend), any_of(backward.dtypes.values())
         takes_complex = FLOATING.isdisjoint(backward.dtypes)

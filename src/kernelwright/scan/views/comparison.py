@@ -7,7 +7,7 @@ from kernelwright.cxx.conditions import NEVER, Condition, any_of
 from kernelwright.cxx.fragments import split_list
 from kernelwright.scan.dtypes import sorted_dtypes
 from kernelwright.scan.frameworks.constraints import main_parameter
-from kernelwright.scan.model import Inventory, Kernel, Param, full_name, variant_of
+from kernelwright.scan.model import Inventory, Kernel, Param, Signature, full_name, variant_of
 from kernelwright.scan.support import (
     ANY_DTYPE,
     Backends,
@@ -121,18 +121,17 @@ def _function_changes(old: Inventory, new: Inventory) -> Iterator[Change]:
         if kernel in served_before and served_before[kernel] not in after:
             pairs[served_before[kernel], key] = None
     for earlier, later in pairs:
-        gone = [
-            params for params in before[earlier] if not any(_alike(params, each) for each in after[later])
-        ]
-        come = [
-            params for params in after[later] if not any(_alike(params, each) for each in before[earlier])
-        ]
+        if before[earlier].keys() == after[later].keys():  # As most are, which spares parsing them.
+            continue
+        ours, theirs = (
+            {each.params: each for each in side.values()} for side in (before[earlier], after[later])
+        )
+        gone = [params for params in ours if not any(_alike(params, each) for each in theirs)]
+        come = [params for params in theirs if not any(_alike(params, each) for each in ours)]
         # Only another build's variant, or one more overload, changes no call.
         for was, now in zip(gone, come, strict=False):
-            signature = after[later][now].signature
-            assert signature
             texts = [tuple(f"{param.type} {param.name}".strip() for param in params) for params in (was, now)]
-            yield Change("signature", *later, signature.file, signature.line, old=texts[0], new=texts[1])
+            yield Change("signature", *later, theirs[now].file, theirs[now].line, old=texts[0], new=texts[1])
 
 
 _Function = tuple[str, str]
@@ -140,14 +139,14 @@ _Function = tuple[str, str]
 
 def _functions(
     inventory: Inventory,
-) -> tuple[dict[_Function, dict[tuple[Param, ...], Kernel]], dict[object, _Function]]:
+) -> tuple[dict[_Function, dict[str, Signature]], dict[object, _Function]]:
     """Each function's parameter lists, and each kernel's function. For PyTorch the schema counts instead."""
-    functions: dict[_Function, dict[tuple[Param, ...], Kernel]] = {}
+    functions: dict[_Function, dict[str, Signature]] = {}
     served: dict[object, _Function] = {}
     for kernel in inventory.kernels:
         if kernel.signature and kernel.dialect != "pytorch":
             key = kernel.dialect, kernel.signature.name
-            functions.setdefault(key, {}).setdefault(kernel.signature.params, kernel)
+            functions.setdefault(key, {}).setdefault(kernel.signature.param_text, kernel.signature)
             served[kernel.dialect, kernel.scope, kernel.name, kernel.backend, kernel.layout] = key
     return functions, served
 
