@@ -301,3 +301,25 @@ def test_only_warnings_that_may_hide_the_answer_are_shown(write, cli):
 def test_the_command_leads_to_the_function_that_decides_the_dtypes(write, cli):
     write("k.cc", 'void f(Tensor x) {}\nTORCH_LIBRARY_IMPL(lib, CPU, m) { m.impl("a", f); }')
     assert "k.cc:1:6: note: a registration like this" in cli("scan", "why", ".", "a", "half").out
+
+
+def test_a_kps_kernel_counts_where_it_runs(write):
+    on_xpu, on_gpu = paddle("a", "KPS", "float"), paddle("a", "KPS", "float", "int")
+    write("k.cu", f"#ifdef PADDLE_WITH_XPU_KP\n{on_xpu}#else\n{on_gpu}#endif\n" + paddle("b", "KPS", "int"))
+    assert statuses(Question("a", "int32")) == [("GPU", "registered"), ("KPS", "missing")]
+    assert statuses(Question("b", "int32", "kps")) == [("GPU", "registered")]
+    assert verdict(Question("a", "int8", "gpu"))[1] == [(4, "to change that, add int8 beside this")]
+
+
+def test_an_error_that_names_no_provider_is_answered_for_the_cpu_too(write):
+    write("k.cc", "ONNX_OPERATOR_KERNEL_EX(Op, kOnnxDomain, 18, kCudaExecutionProvider, B, C);")
+    assert statuses("Failed to find kernel for Op(18) (node a).") == [
+        ("CPU", "missing"),
+        ("CUDA", "registered"),
+    ]
+    assert verdict(Question("Op", "", "cuda", 9, True))[1] == [(None, "no provider has it before opset 18")]
+
+
+def test_a_build_without_the_backend_still_gets_the_line_to_change(write):
+    write("xpu/k.cc", paddle("a", "XPU", "float"))
+    assert verdict(Question("a", "int8"), profile="cuda")[1] == [(1, "to change that, add int8 beside this")]

@@ -87,6 +87,8 @@ def explain_kernel(
         backends = backends_tried(asked, backends, {k.backend for k in others if k.dialect == asked.dialect})
     elif chosen:
         backends = [each for each in backends if chosen.on(each)] or backends
+    if asked.is_error and not asked.backend and asked.dialect in ("onnxruntime", "tensorflow"):
+        backends = sorted({*backends, "CPU"})  # Often the only device that the program had.
     schemas = [
         record for record in inventory.records if record.role == "schema" and record.name == asked.name
     ]

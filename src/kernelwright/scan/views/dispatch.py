@@ -44,7 +44,8 @@ def meant_kernel(inventory: Inventory, asked: Question) -> Kernel:
     if not found:
         if asked.name.startswith("aten::"):
             hint = "PyTorch generates the registrations of its own operators from `native_functions.yaml`"
-        fault = error("unknown-kernel", f"no build of `{inventory.root}` registers `{asked.name}`", None)
+        subject = f"the operator `{asked.name}`" if asked.is_operator else f"`{asked.name}`"
+        fault = error("unknown-kernel", f"no build of `{inventory.root}` registers {subject}", None)
         hint = hint or similar_kernel(asked.name, inventory)
         raise InputError(*inventory.diagnostics, fault.with_help(hint))
     # An error of ONNX Runtime names no domain, but its opset tells.
@@ -74,6 +75,8 @@ def backends_tried(asked: Question, own: Collection[str], in_tree: Collection[st
     backend = next((each for each in known if each.lower() == wanted), asked.backend)
     if backend not in known and wanted in _GPU_NAMES:
         backend = _GPU.get(asked.dialect, "CUDA" if wanted == "gpu" else wanted.upper())
+    if backend == "KPS" and "KPS" not in own and "GPU" in own:
+        return ["GPU"]  # What a KPS kernel is in all other builds.
     tried = [backend]
     if asked.dialect == "paddle" and backend in ("GPU", "GPUDNN"):
         # Paddle goes on from GPUDNN to GPU, and its error then names only GPU.
@@ -84,9 +87,7 @@ def backends_tried(asked: Question, own: Collection[str], in_tree: Collection[st
 
 
 def serves(kernel: Kernel, backend: str, backends: Backends) -> bool:
-    if backend == kernel.backend or backend in backends.of(kernel):
-        return True
-    return kernel.backend in _FOR_ANY_BACKEND.get(kernel.dialect, ())
+    return backend in backends.of(kernel) or kernel.backend in _FOR_ANY_BACKEND.get(kernel.dialect, ())
 
 
 def operator_version(asked: Question, kernels: Sequence[Kernel]) -> int | None:

@@ -104,7 +104,8 @@ class Inquiry(NamedTuple):
             notes = [Related("the build may generate the definition", self.everywhere.tree.span(entry))]
         else:
             status, says = "missing", "is not registered in any build"
-            notes = [*self._change(backend, ALWAYS)]
+            # If the chosen build lacks the whole backend, the line to change is in another.
+            notes = [*(self if reading.on(backend) else self._replace(chosen=None))._change(backend, ALWAYS)]
             if asked.dialect == "pytorch":
                 notes.append(Related("what Python registers with `torch.library` is not read", None))
         if backend == "Custom" and asked.backend.lower() not in ("", "custom"):
@@ -220,8 +221,11 @@ class Inquiry(NamedTuple):
         siblings = _without_views([k for k in reading.on(backend) if builds_of(k).overlaps(lacking)])
         current = self._at_opset(siblings)
         if current and self.asked.dtype:
-            yield from self._additions(current, reading)
+            yield from self._additions(current, backend)
         elif siblings and self.version is not None:
+            if (first := min(versions_of(k).start for k in self.everywhere.kernels)) > self.version:
+                yield Related(f"no provider has it before opset {first}", None)
+                return
             earlier = [kernel for kernel in siblings if versions_of(kernel).start <= self.version]
             latest = max(earlier or siblings, key=lambda kernel: versions_of(kernel).start)
             message = f"to change that, register version {self.version} of the operator as this does"
@@ -238,22 +242,27 @@ class Inquiry(NamedTuple):
                 message = f"to change that, register it for {backend} as this does for {model.backend}"
             yield Related(message, self.everywhere.tree.span(model))
 
-    def _additions(self, kernels: list[Kernel], reading: Reading) -> Iterator[Related]:
+    def _additions(self, kernels: list[Kernel], backend: str) -> Iterator[Related]:
         """The fewest lines that reach the builds of all `kernels`; of several opsets, the latest."""
         by_builds = {k.condition: k for k in sorted(kernels, key=lambda kernel: versions_of(kernel).start)}
+        widest = [
+            kernel
+            for builds, kernel in by_builds.items()
+            if not any(builds.implies(other) for other in by_builds if other is not builds)
+        ]
         lines: dict[tuple[str, Span, str], Condition] = {}
-        for builds, kernel in by_builds.items():
-            if not any(builds.implies(other) for other in by_builds if other is not builds):
-                line = self._where_to_add(kernel, reading)
-                lines[line] = lines.get(line, NEVER) | builds
+        for kernel in widest:
+            line = self._where_to_add(kernel)
+            lines[line] = lines.get(line, NEVER) | kernel.condition
         for (action, span, reach), builds in lines.items():
-            scope = "" if builds is ALWAYS else f" (for `{builds}`)"
+            scope = "" if on_backend(builds, self.asked.dialect, backend) is ALWAYS else f" (for `{builds}`)"
             yield Related(f"to change that, {action}{scope}{reach}", span)
-        last = [*by_builds.values()][-1]
-        if last.facts.get("type_tags"):  # Each type is a class of its own.
-            yield from self._table_line(last, "and list the new kernel beside this entry")
+        for kernel in widest:
+            if kernel.facts.get("type_tags"):  # Each type is a class of its own.
+                yield from self._table_line(kernel, "and list the new kernel beside this entry")
 
-    def _where_to_add(self, kernel: Kernel, reading: Reading) -> tuple[str, Span, str]:
+    def _where_to_add(self, kernel: Kernel) -> tuple[str, Span, str]:
+        reading = self.chosen or self.everywhere
         guards, span, shared = reading.guards, reading.tree.span(kernel), False
         if kernel.dtypes == (ALL_DTYPE,):
             return f"register {self.asked.dtype} apart, since this macro's dtypes leave it out", span, ""
