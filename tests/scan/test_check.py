@@ -118,3 +118,13 @@ def test_the_backend_that_differs_from_most_is_the_one_reported(write):
     write("b.cc", declaration() + paddle("fill", "mlu", "float") + paddle("fill", "npu", "float"))
     (finding,) = check_kernels(".").findings
     assert finding.message == "`fill` takes 3 parameters on custom_cpu, but 2 on mlu"
+
+
+def test_a_baseline_that_names_the_other_backend_still_holds(write, cli):
+    usual = paddle("fill", "mlu", "float")
+    write("a.cc", declaration("int a, int b") + paddle("fill", "custom_cpu", "float"))
+    write("b.cc", declaration() + usual + paddle("fill", "npu", "float"))
+    entry = {"file": "b.cc", "code": "backends-differ", "text": usual.strip()}
+    write("known.json", json.dumps({"version": 1, "findings": [entry]}))
+    assert cli("scan", "check", ".", "--strict").status == 1
+    assert cli("scan", "check", ".", "--strict", "--baseline", "known.json").status == 0

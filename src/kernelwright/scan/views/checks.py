@@ -166,7 +166,8 @@ def differing_parameters(inventory: Inventory, locate: _Locate) -> Iterator[Diag
             message = f"`{name}` takes {ours} on {_target(kernel)}, but {theirs} on {_target(first)}"
             fault = warning("backends-differ", message, locate(kernel))
             fault = fault.with_note(f"declared here for {_target(kernel)}", locate(kernel.signature))
-            yield fault.with_note(f"and here for {_target(first)}", locate(first.signature))
+            fault = fault.with_note(f"and here for {_target(first)}", locate(first.signature))
+            yield fault.with_note("which is registered here", locate(first))
 
 
 @lru_cache(maxsize=4096)
