@@ -6,6 +6,7 @@ import subprocess
 import time
 import timeit
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -76,16 +77,24 @@ def large_modules(bench: Bench, reference: Path | None) -> None:
         (path := bench.scratch / f"copies{times}.ptx").write_text(head + "".join(copies))
         jobs.append((f"one entry of a {3 * times} MB module", path, "softmax7"))
     if path := bench.options.large:
-        entries = [item for item in ptx.read_module(path).definitions.values() if item.kind == "entry"]
-        entries.sort(key=lambda item: item.end - item.start)
-        jobs.append((f"the median entry of {path.name}", path, entries[len(entries) // 2].name))
-        jobs.append((f"the largest entry of {path.name}", path, entries[-1].name))
+        ranked = entries_by_time(path)
+        jobs.append((f"the median entry of {path.name}", path, ranked[len(ranked) // 2]))
+        jobs.append((f"the slowest entry of {path.name}", path, ranked[-1]))
     output = bench.scratch / "out.ptx"
     for job, path, name in jobs:
         theirs: Command = [reference, path, SMALL / "shapes.json", output, "none", "dynamic_shape"]
         arguments = ["ptx", "specialize", path, "--entry", name, *FACTS, "-o", output]
         peer = ("ptx_replace.cpp", theirs) if reference else None
-        bench.command(f"ptx specialize, {job}", arguments, peer=peer, output=output, rounds=3)
+        bench.command(f"ptx specialize, {job}", arguments, peer=peer, output=output, rounds=5)
+
+
+def entries_by_time(path: Path) -> list[str]:
+    """The slowest need not be the longest."""
+    times = {}
+    for name in ptx.read_module(path).entry_names:
+        job = partial(ptx.specialize, path, entry=name, grid=64, align=16, no_overlap=True)
+        times[name] = min(timeit.repeat(job, number=1, repeat=3))  # Wall time, which would include ptxas.
+    return sorted(times, key=times.get)
 
 
 def long_entries(bench: Bench) -> None:

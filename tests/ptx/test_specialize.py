@@ -302,6 +302,10 @@ class TestFloatParameter:
     def test_is_refused_where_that_is_unclear(self, cli, write, declared, setting):
         assert "`n:f32` for the number, or `n:b32` for its bits" in self.bits(cli, write, declared, setting)
 
+    def test_is_not_the_layer_of_a_texture(self):
+        body = "tex.a1d.v4.f32.f32 {%f1, %f2, %f3, %f4}, [%b, {%n, %f0}]; st.global.f32 [%z], %f1;"
+        assert ptx.specialize(kernel(body), values={"n": 2}).manifest["values"][0]["bits"] == "0x2"
+
 
 def test_a_prototype_loses_the_parameters_that_its_entry_does(need):
     need("ptxas")

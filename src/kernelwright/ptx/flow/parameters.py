@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernelwright.ptx.flow.opcodes import PURE
 from kernelwright.ptx.flow.program import Node, Step
 from kernelwright.ptx.syntax import Function
 
@@ -18,7 +19,7 @@ def parameter_roles(entry: Function, nodes: list[Node]) -> tuple[frozenset[int],
                 first = loaded.get(step.sources[0])
                 if step.action in ("cvta.to.global", "access") and first and first.bits == 64:
                     pointers.add(first.detail[0])
-                elif step.action == "keep":
+                elif step.effect == PURE:
                     loads = [loaded[source] for source in step.sources if source in loaded]
                     mnemonic = step.template.partition(" ")[0]
                     floats.update(load.detail[0] for load in loads if mnemonic.endswith(f".f{load.bits}"))

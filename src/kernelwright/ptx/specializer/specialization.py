@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kernelwright.core.collector import CollectorPaused
 from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean
 from kernelwright.core.inputs import StrPath
 from kernelwright.ptx.launch import Launch
 from kernelwright.ptx.launch_file import parse_launch, read_launch
 from kernelwright.ptx.specializer import promises
-from kernelwright.ptx.specializer.assumptions import DEFAULT_UNROLL_BUDGET, Settings
+from kernelwright.ptx.specializer.assumptions import DEFAULT_UNROLL_BUDGET, Assumptions, Settings
 from kernelwright.ptx.specializer.explain import Decision, decisions
 from kernelwright.ptx.specializer.manifest import head_comment, manifest
 from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
@@ -83,37 +84,42 @@ def specialize(
         launch = parse_launch(launch) if isinstance(launch, Mapping) else read_launch(launch)
     if launch and launch.entry and entry and launch.entry != entry:
         raise UsageError(f"the launch is one of `{launch.entry}`, not of `{entry}`")
-    optimizer = Optimizer(module, entry or (launch.entry if launch else None))
-    function = optimizer.entry
-    if launch:
-        launch = launch._replace(entry=function.name)
-        assumptions = promises.from_launch(function, launch)
-    else:
-        alignments: Mapping[Name, int] = (
-            {promises.ALL_POINTERS: align} if isinstance(align, int) else align or {}
-        )
-        assumptions = promises.from_facts(optimizer, values or {}, grid, block, alignments, no_overlap)
-    assumptions = promises.left_to_run_time(function, assumptions, runtime)
-    rewritten = rewrite(optimizer, assumptions, settings)
-    kept = tuple(
-        position
-        for position, parameter in enumerate(function.parameters)
-        if not bake or position not in assumptions.droppable or rewritten.reads(parameter)
-    )
-    facts = manifest(function, kept, assumptions, rewritten.reliance, bake)
-    definition, head = (
-        entry_text(function, rewritten, kept),
-        in_style_of(function, head_comment(function, facts)) if bake else "",
-    )
-    remarks = tuple(rewritten.remarks)
-    result = Specialization(
-        function.name, kept, facts, rewritten.warnings, module, launch, definition, head, remarks
-    )
+    with CollectorPaused():
+        optimizer = Optimizer(module, entry or (launch.entry if launch else None))
+        if launch:
+            launch = launch._replace(entry=optimizer.entry.name)
+            assumptions = promises.from_launch(optimizer.entry, launch)
+        else:
+            alignments: Mapping[Name, int] = (
+                {promises.ALL_POINTERS: align} if isinstance(align, int) else align or {}
+            )
+            assumptions = promises.from_facts(optimizer, values or {}, grid, block, alignments, no_overlap)
+        assumptions = promises.left_to_run_time(optimizer.entry, assumptions, runtime)
+        result = _specialized(optimizer, launch, assumptions, settings)
     if verify:
         from kernelwright.ptx.specializer.proof import prove
 
         return result._replace(warnings=result.warnings + prove(result, max_registers))
     return result
+
+
+def _specialized(
+    optimizer: Optimizer, launch: Launch | None, assumptions: Assumptions, settings: Settings
+) -> Specialization:
+    entry, bake = optimizer.entry, not settings.guarded
+    rewritten = rewrite(optimizer, assumptions, settings)
+    kept = tuple(
+        position
+        for position, parameter in enumerate(entry.parameters)
+        if not bake or position not in assumptions.droppable or rewritten.reads(parameter)
+    )
+    facts = manifest(entry, kept, assumptions, rewritten.reliance, bake)
+    definition = entry_text(entry, rewritten, kept)
+    head = in_style_of(entry, head_comment(entry, facts)) if bake else ""
+    warnings, remarks = rewritten.warnings, tuple(rewritten.remarks)
+    return Specialization(
+        entry.name, kept, facts, warnings, optimizer.module, launch, definition, head, remarks
+    )
 
 
 def checked_settings(disable: Iterable[str], unroll_budget: int, max_registers: int | None) -> Settings:
