@@ -233,3 +233,9 @@ def test_a_wrong_entry_name_gets_a_suggestion():
 def test_a_range_of_registers_that_is_declared_again_prints_back_unchanged():
     module = parse_module(f"{HEADER}.entry k()\n{{ {REGISTERS} mov.b32 %r8, 1; .reg .b32 %r<2>; }}\n")
     assert reprinted(module) == module.source.text
+
+
+def test_two_parameters_of_one_name_are_an_error():
+    module = parse_module(".version 8.0\n.target sm_80\n.entry k(.param .u64 a,\n.param .u32 a) { ret; }")
+    with pytest.raises(InputError, match=r"4:.*`a` is declared twice"):
+        module.entry()

@@ -44,6 +44,7 @@ class _Form(NamedTuple):
 
     action: str
     kinds: tuple[str, ...]  # The type of the result and of each source.
+    widths: tuple[int, ...]  # Of those types.
     bits: int
     signed: bool
     relation: str | None = None
@@ -56,14 +57,14 @@ def decode_integer(decoder: Decoder, instruction: Instruction) -> bool:
     form = _form(opcode, modifiers)
     if form is None:
         return opcode == "cvt" and _conversion(decoder, instruction)
-    action, kinds, bits, signed, relation, combination = form
+    action, kinds, widths, bits, signed, relation, combination = form
     if len(kinds) != len(operands) or not isinstance(operands[0], Register):
         return False
-    for operand, kind in zip(operands, kinds, strict=False):
+    for place, operand in enumerate(operands):
         if type(operand) is Register:
-            if TYPE_BITS.get(operand.type, 0) != TYPE_BITS.get(kind):
+            if TYPE_BITS.get(operand.type) != widths[place]:
                 return False
-        elif not _may_be(operand, kind):
+        elif not _may_be(operand, kinds[place]):
             return False
     if action == "bfe" and not all(isinstance(item, Immediate) for item in operands[2:]):
         return False
@@ -90,7 +91,12 @@ def _form(opcode: str, modifiers: tuple[str, ...]) -> _Form | None:
     if action not in _FORMS or not is_known or (action == "bfe" and kind[0] != "u"):
         return None
     names = {"t": kind, "w": f"{kind[0]}{TYPE_BITS[kind] * 2}", "n": "u32", "p": "pred"}
-    return _Form(action, tuple([names[letter] for letter in _FORMS[action]]), TYPE_BITS[kind], kind[0] == "s")
+    kinds = tuple([names[letter] for letter in _FORMS[action]])
+    return _Form(action, kinds, _widths(kinds), TYPE_BITS[kind], kind[0] == "s")
+
+
+def _widths(kinds: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple([TYPE_BITS.get(kind, 0) for kind in kinds])
 
 
 def _comparison(modifiers: tuple[str, ...]) -> _Form | None:
@@ -102,7 +108,9 @@ def _comparison(modifiers: tuple[str, ...]) -> _Form | None:
         ("pred", kind, kind, "pred")[: 3 + combined],
         kind[0] == "s" and modifiers[0] in _RELATIONS,
     )
-    return _Form("setp", kinds, TYPE_BITS[kind], signed, relation, modifiers[1] if combined else None)
+    return _Form(
+        "setp", kinds, _widths(kinds), TYPE_BITS[kind], signed, relation, modifiers[1] if combined else None
+    )
 
 
 def _may_be(operand: Operand, kind: str) -> bool:

@@ -150,7 +150,8 @@ def _homes(blocks: list[Block]) -> dict[tuple[Terms, int], Block]:
     homes: dict[tuple[Terms, int], Block] = {}
     for block in blocks:
         for op in block.ops:
-            for (terms, _), bits in zip(op.inputs, op.widths, strict=False):
+            for place, (terms, _) in enumerate(op.inputs):
+                bits = op.widths[place]
                 if not terms or (len(terms) == 1 and terms[0][1] == 1 and terms[0][0].bits == bits):
                     continue
                 if (home := homes.setdefault((terms, bits), block)) is not block:

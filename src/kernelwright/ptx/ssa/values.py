@@ -35,12 +35,17 @@ class Test(NamedTuple):
     equality: bool
 
 
-class Recipe(NamedTuple):
+class Recipe:
     """How to compute an atom again from other operands: `make(builder, *operands, *options)`."""
 
-    make: Callable[..., Linear]
-    operands: tuple[Linear, ...]
-    options: tuple[Any, ...] = ()
+    __slots__ = ("make", "operands", "options")
+
+    def __init__(
+        self, make: Callable[..., Linear], operands: tuple[Linear, ...], options: tuple[Any, ...] = ()
+    ) -> None:
+        self.make = make
+        self.operands = operands
+        self.options = options
 
 
 class Atom:

@@ -117,14 +117,16 @@ class _Decoder:
     def _parameters(self, start: int, end: int) -> tuple[Variable, ...]:
         if start < 0 or not self.text[start + 1 : end - 1].strip():
             return ()
-        variables: list[Variable] = []
+        variables: dict[str, Variable] = {}
         position = start + 1
         for piece in self.text[position : end - 1].split(","):
             first = position + len(piece) - len(piece.lstrip())
             declaration = piece.strip()
-            variables += parse_declaration(declaration, *self._at(first, first + len(declaration)))
+            for variable in parse_declaration(declaration, *self._at(first, first + len(declaration))):
+                if variables.setdefault(variable.name, variable) is not variable:
+                    raise Malformed(f"the parameter `{variable.name}` is declared twice")
             position += len(piece) + 1
-        return tuple(variables)
+        return tuple(variables.values())
 
     def _tuning(self, position: int, end: int) -> tuple[Directive, ...]:
         directives = []
