@@ -5,6 +5,7 @@ from support.ptx_passes import DATA, INTERLEAVED, checked, each, kernel, launch
 
 from kernelwright import ptx
 from kernelwright.core.diagnostics import UsageError
+from kernelwright.core.inputs import Dependencies
 from kernelwright.ptx import toolchain
 from kernelwright.ptx.specializer.budget import launch_step
 
@@ -141,6 +142,18 @@ def test_in_doubt_ptxas_lets_through_what_fits(need, monkeypatch):
     assert not ptx.specialize(*arguments).warnings
     monkeypatch.setattr(toolchain, "find_program", lambda name: None)
     assert "where ptxas is installed" in ptx.specialize(*arguments).warnings[0].message
+
+
+def test_a_result_that_ptxas_decides_is_made_again_when_ptxas_changes(need, monkeypatch):
+    need("ptxas")
+    arguments = many_sums(40), launch(3, size=32768)
+    with Dependencies() as asked:
+        ptx.specialize(*arguments)
+    assert (list(asked.stamps), asked.repeatable) == ([toolchain.find_program("ptxas")], True)
+    monkeypatch.setattr(toolchain, "find_program", lambda name: None)
+    with Dependencies() as missing:
+        ptx.specialize(*arguments)
+    assert not missing.repeatable
 
 
 def test_a_baked_kernel_has_one_signature_whether_or_not_it_is_rebuilt(without_ptxas):

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from glob import escape, glob
 from typing import NamedTuple
 
+from kernelwright.core.inputs import depend_on, depend_on_environment
 from kernelwright.ptx.syntax import Module
 
 # CUDA 13 no longer builds for older cards, but reads their PTX.
@@ -52,7 +53,9 @@ def assemble(
     """What each of these entries needs, or each of the module. None without ptxas; raises AssemblyError."""
     ptxas = find_program("ptxas")
     if ptxas is None:
+        depend_on_environment()  # It may be installed before the next run.
         return None
+    depend_on(ptxas)
     options = [f"--gpu-name={architecture or default_architecture(module)}", "--verbose"]
     options += [f"--entry={','.join(entries)}"] if entries else []
     options += [f"--maxrregcount={max_registers}"] if max_registers else []

@@ -34,7 +34,8 @@ _ARGUMENTS = {
     "address_size": r"32|64",
     "file": FILE_ARGUMENTS,
 }
-_UP_TO_BRACE = re.compile(rf'(?:[^{{}}/"]++|{COMMENT}|{STRING}|/(?!\*)|\{{[^{{}}/"]*+\}})*+')
+# The first class is redundant, but crosses megabytes of code nearly twice as fast as its negated form.
+_UP_TO_BRACE = re.compile(rf'(?:[\t\n\r !#-.0-z]++|{COMMENT}|\{{[^{{}}/"]*+\}}|{STRING}|/(?!\*)|[^{{}}/"])*+')
 _UP_TO_END = re.compile(rf'(?:[^{{;/".]++|\.pragma(?:[\s,]++|{STRING})++;|\.|{COMMENT}|{STRING}|/(?!\*))*+')
 _UP_TO_SEMICOLON = re.compile(rf'(?:[^;/"]++|{COMMENT}|{STRING}|/(?!\*))*+')
 
