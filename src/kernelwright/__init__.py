@@ -3,4 +3,4 @@
 Each tool is a subpackage with its own API: `scan`, `ops`, `trace`, `matrix` and `ptx`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
