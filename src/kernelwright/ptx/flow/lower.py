@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from kernelwright.ptx.flow.calls import KeptCall, Slots, move_parameter
 from kernelwright.ptx.flow.cfg import structure
 from kernelwright.ptx.flow.decode import Decoder, can_read_early, refuse_if_not_rebuilt
@@ -55,7 +57,8 @@ def lower(module: Module, entry: Function, inline: bool) -> Program:
     size = sum(len(node.steps) + 1 for node in graph.nodes)
     pointers, floats = parameter_roles(entry, graph.nodes)
     body, liveness = structure(graph.nodes[0])
-    fix_rounding(graph.nodes, registers.literals.keys(), may_hide=module.version >= (4, 1))
+    calls = Counter(name for _, name in graph.inlined)
+    fix_rounding(graph.nodes, body, registers.literals, calls, may_hide=module.version >= (4, 1))
     return Program(
         body,
         registers.widths,
@@ -240,16 +243,18 @@ class _Frame:
         graph.inlined.append((instruction.start, callee.name))
         slots = {variable.name: given for variable, given in zip(callee.results, results, strict=True)}
         for variable, argument in zip(callee.parameters, arguments, strict=True):
-            slots[variable.name] = self._copied(argument)
+            slots[variable.name] = self._copied(argument, callee.name)
         after = Node(instruction.end)
+        after.follows_call = True
         _Frame(graph, callee, (*self.callers, callee.name), slots, after).run()
         self._start(after)
 
-    def _copied(self, argument: Slots) -> Slots:
+    def _copied(self, argument: Slots, callee: str) -> Slots:
         """Arguments are passed by value, and a callee may write to its own."""
         copy = Slots(argument.variable)
         for start, (register, bits) in argument.parts.items():
-            copy.parts[start] = self.decoder.temporary("mov", max(bits, 16), register), bits
+            copied = self.decoder.temporary("argument", max(bits, 16), register, detail=callee)
+            copy.parts[start] = copied, bits
         return copy
 
 

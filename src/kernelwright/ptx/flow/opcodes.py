@@ -16,6 +16,7 @@ FUSIBLE_PRODUCT = "product"
 FUSIBLE_SUM = "sum"
 APPROXIMATE = "approximate"
 QUOTIENT = "quotient"  # A fusible product with an approximate reciprocal.
+LONE_QUOTIENT = "lone quotient"  # One that was not fused. It takes no rounding mode to say so.
 
 _WITH_RESULT = {
     PURE: """

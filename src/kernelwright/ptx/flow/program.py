@@ -79,7 +79,17 @@ class Step:
 class Node:
     """Steps that run one after another. With a `condition`, the first successor is for true."""
 
-    __slots__ = ("condition", "live", "number", "offset", "only_tests", "pragmas", "steps", "successors")
+    __slots__ = (
+        "condition",
+        "follows_call",
+        "live",
+        "number",
+        "offset",
+        "only_tests",
+        "pragmas",
+        "steps",
+        "successors",
+    )
 
     def __init__(self, offset: int) -> None:
         self.offset = offset
@@ -90,6 +100,7 @@ class Node:
         self.pragmas: tuple[str, ...] = ()
         self.live: tuple[int, ...] = ()  # Registers that may be read before they are written.
         self.only_tests = False  # It only does integer arithmetic, and then branches or returns.
+        self.follows_call = False  # An inlined callee returns to it.
 
 
 class Loop(NamedTuple):

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from kernelwright.ptx.flow.decode import can_read_early
-from kernelwright.ptx.flow.opcodes import APPROXIMATE, ORDERED, PURE
+from kernelwright.ptx.flow.opcodes import APPROXIMATE, LONE_QUOTIENT, ORDERED, PURE
 from kernelwright.ptx.flow.program import Program, Step
-from kernelwright.ptx.flow.rounding import decisive
 from kernelwright.ptx.passes import ranges
 from kernelwright.ptx.passes.addresses import multiply, settle
 from kernelwright.ptx.passes.bits import bit_field, bitwise, shift_left, shift_right
@@ -91,7 +90,8 @@ def _extreme(builder: Builder, step: Step, left: Linear, right: Linear) -> Linea
 
 
 _ARITHMETIC: dict[str, Callable[..., Linear]] = {
-    **dict.fromkeys(("mov", "pass"), lambda builder, step, value: value),  # The latter, to or from a callee.
+    # The last two copy to or from a call's variable, and from there into an inlined callee.
+    **dict.fromkeys(("mov", "pass", "argument"), lambda builder, step, value: value),
     "extend": lambda builder, step, value: exact(builder, value, *step.detail),
     "add": lambda builder, step, left, right: add(left, right),
     "sub": lambda builder, step, left, right: add(left, right, -1),
@@ -118,9 +118,11 @@ class Actions:
         self.widths = program.widths
         self.pinned = program.pinned
         self.inputs = inputs
+        self._lone_quotients: set[Linear] = set()
         self._others: dict[str, Callable[[Step, Values, Linear | None], None]] = {
             "keep": self._keep,
             "inexact": self._inexact,
+            "fusing": self._fusing,
             "access": self._access,
             "parameter": self._parameter,
             "launch": self._launch,
@@ -186,10 +188,21 @@ class Actions:
 
     def _inexact(self, step: Step, values: Values, guard: Linear | None) -> None:
         """An instruction that ptxas must not work out itself, as it could not in the original."""
-        inputs = tuple(map(values.__getitem__, step.sources))
-        if all(atom.is_foreseeable for value in inputs[decisive(step)] for atom, _ in value.terms):
-            inputs = (*inputs[:-1], add(inputs[-1], self.inputs.hidden_zero()))
-        self._instruction(step, inputs, values, guard)
+        inputs, places = [values[source] for source in step.sources], step.detail
+        if places and all(atom.is_foreseeable for place in places for atom, _ in inputs[place].terms):
+            inputs[places[-1]] = self._hidden(inputs[places[-1]])
+        self._instruction(step, tuple(inputs), values, guard)
+        if step.rounding == LONE_QUOTIENT:
+            self._lone_quotients.add(values[step.targets[0]])
+
+    def _fusing(self, step: Step, values: Values, guard: Linear | None) -> None:
+        """A sum without a rounding mode, or a negation: no quotient may newly be fused through it."""
+        given = [values[source] for source in step.sources]
+        inputs = [self._hidden(value) if value in self._lone_quotients else value for value in given]
+        self._instruction(step, tuple(inputs), values, guard)
+
+    def _hidden(self, value: Linear) -> Linear:
+        return add(value, self.inputs.hidden_zero())
 
     def _keep(self, step: Step, values: Values, guard: Linear | None) -> None:
         self._instruction(step, tuple(map(values.__getitem__, step.sources)), values, guard)
