@@ -258,10 +258,35 @@ def test_an_entry_that_cannot_be_rebuilt_keeps_its_body(body, reason):
     assert [warning.code for warning in guarded.warnings] == ["not-optimized"]
     assert reason in guarded.warnings[0].message
     assert baked.params == (0, 1, 2)
-    declared, _, rest = baked.definition.partition("{")[2].partition(";")
-    assert declared.split() == [".const", ".align", "4", ".b8", "$k_3[4]", "=", "{0,", "1,", "0,", "0}"]
-    assert rest == guarded.definition.partition("{")[2].replace("param.u32 %n, [n]", "const.u32 \t%n, [$k_3]")
+    expected = guarded.definition.partition("{")[2].replace("param.u32 %n, [n]", "const.u32 %n, [$k_k_3]")
+    declared, _, rest = baked.definition.partition("\n")
+    assert declared == ".const .align 4 .b8 $k_k_3[4] = {0, 1, 0, 0};"
+    assert rest.partition("{")[2] == expected
     ptx.verify(module, ptx.parse_module(baked.text), launch(), params=baked.params)
+
+
+NOT_REBUILT = "{ .local .b32 inner; st.local.b32 [inner], %i; }"
+
+
+def test_an_entry_that_is_not_rebuilt_loses_a_parameter_that_nested_scopes_read():
+    scope = "{ .reg .b32 t; ld.param.u32 t, /* [a] */ [n]; add.s32 %i, %i, t; }"
+    baked = checked(NOT_REBUILT + scope + scope + "st.global.u32 [%z], %i;")
+    assert baked.result.params == (0, 1, 2)
+
+
+def test_dropped_parameters_do_not_overfill_constant_memory(run, write):
+    body = NOT_REBUILT + "ld.const.u32 %r1, [table]; add.s32 %r1, %r1, %n; st.global.u32 [%z], %r1;"
+    baked = checked(kernel(body, before=".const .align 4 .b8 table[65536];")).result
+    assert baked.params == (0, 1, 2)
+    path = write("k.ptx", baked.text)
+    run("ptxas", "-arch=sm_80", path, "-o", f"{path}.cubin")
+
+
+def test_an_entry_with_a_prototype_is_baked_for_a_debugger(run, write):
+    prototype = ".visible .entry k(.param .u64 a, .param .u64 b, .param .u64 out, .param .u32 n);"
+    baked = checked(kernel(NOT_REBUILT + "st.global.u32 [%z], %n;", before=prototype)).result
+    path = write("k.ptx", baked.text)
+    run("ptxas", "-g", "-arch=sm_80", path, "-o", f"{path}.cubin")
 
 
 def test_an_operand_of_an_odd_form_keeps_its_registers():

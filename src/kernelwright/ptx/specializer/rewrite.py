@@ -35,6 +35,7 @@ class Rewritten(NamedTuple):
     reliance: Reliance
     remarks: list[Remark]
     warnings: tuple[Diagnostic, ...] = ()
+    constants: str = ""  # Declarations that stand before the entry.
 
     def reads(self, parameter: Variable) -> bool:
         pattern = rf"(?<![\w$%]){re.escape(parameter.name)}(?![\w$])"
@@ -101,7 +102,8 @@ def entry_text(entry: Function, rewritten: Rewritten, kept: Sequence[int] | None
     if rewritten.directives:
         lines = "".join(f"{directive}\n" for directive in rewritten.directives)
         tuning += in_style_of(entry, lines if tuning.endswith("\n") else "\n" + lines)
-    return text[entry.item.start : start] + _parameter_list(entry, kept) + tuning + rewritten.body
+    signature = text[entry.item.start : start] + _parameter_list(entry, kept)
+    return in_style_of(entry, rewritten.constants) + signature + tuning + rewritten.body
 
 
 def _parameter_list(entry: Function, kept: Sequence[int] | None) -> str:
@@ -116,7 +118,9 @@ def replacements(module: Module, name: str, definition: str) -> dict[Item, str]:
     texts = {module.definitions[name]: definition}
     for item in module.items:
         if (item.kind, item.name, item.body_start) == ("entry", name, None):
-            signature, closing, _ = blank_comments(definition).partition("{")[0].rpartition(")")
+            code = blank_comments(definition)
+            start = code.rfind(";", 0, code.index(".entry")) + 1  # After any constants.
+            signature, closing, _ = code[start:].lstrip().partition("{")[0].rpartition(")")
             if closing:
                 texts[item] = signature + ");"
     return texts
@@ -167,12 +171,13 @@ def _barely_rewritten(
 ) -> Rewritten:
     """For an entry that the passes cannot take. A baked one still loses its parameters."""
     entry = optimizer.entry
-    reliance, text, outcome = Reliance(), _original_body(entry), "is left as it is"
+    reliance, constants, text = Reliance(), "", _original_body(entry)
     if not settings.guarded:
-        declarations, rest = substitute_parameters(entry, assumptions, reliance, optimizer.prefix)
-        if declarations:
-            text = in_style_of(entry, "\n".join(["{", *declarations])) + rest
-            outcome = "only has its parameters filled in"
+        constants, text = substitute_parameters(
+            optimizer.module, entry, assumptions, reliance, optimizer.prefix
+        )
+    outcome = "only has its parameters filled in" if constants else "is left as it is"
     message = f"`{entry.name}` {outcome}: {refusal.reason}"
     found = warning("not-optimized", message, entry.source.span(refusal.offset))
-    return Rewritten(text, (), reliance, [Remark("all", False, refusal.offset, refusal.reason)], (found,))
+    remark = Remark("all", False, refusal.offset, refusal.reason)
+    return Rewritten(text, (), reliance, [remark], (found,), constants)
