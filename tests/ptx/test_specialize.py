@@ -314,6 +314,19 @@ def test_a_prototype_loses_the_parameters_that_its_entry_does(need):
     assert assemble(ptx.parse_module(result.text), disassemble=False)
 
 
+@pytest.mark.parametrize(
+    ("after", "params"),
+    [
+        (".entry parent() { .reg .b64 %d; mov.u64 %d, k; ret; }", (0, 1, 2, 3)),
+        (".global .u64 children[1] = {k};", (0, 1, 2, 3)),
+        (".global .u64 block; .entry other() { .reg .b64 %d, k; mov.u64 %d, k; ret; }", (0, 1, 2)),
+    ],
+)
+def test_an_entry_that_the_device_may_launch_keeps_its_parameters(after, params):
+    module = ptx.parse_module(kernel(SCALED).source.text + after)
+    assert ptx.specialize(module, launch(3), entry="k", bake=True).params == params
+
+
 def test_a_grid_of_clusters_has_more_blocks_than_it_says():
     directives = ".blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1"
     module = kernel(

@@ -1,5 +1,6 @@
 """`ptx specialize`: one entry, for one launch."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from kernelwright.core.diagnostics import Diagnostic, UsageError, did_you_mean
 from kernelwright.core.inputs import StrPath
 from kernelwright.ptx.launch import Launch
 from kernelwright.ptx.launch_file import parse_launch, read_launch
+from kernelwright.ptx.passes import constants
 from kernelwright.ptx.specializer import promises
 from kernelwright.ptx.specializer.assumptions import DEFAULT_UNROLL_BUDGET, Assumptions, Settings
 from kernelwright.ptx.specializer.explain import Decision, decisions
@@ -16,8 +18,9 @@ from kernelwright.ptx.specializer.pipeline import OPTIONAL_PASSES, Optimizer
 from kernelwright.ptx.specializer.promises import Name
 from kernelwright.ptx.specializer.rewrite import entry_text, in_style_of, replacements, rewrite
 from kernelwright.ptx.ssa.builder import Remark
-from kernelwright.ptx.syntax import Item, Module, read_module
+from kernelwright.ptx.syntax import Item, Module, Symbol, read_module
 from kernelwright.ptx.syntax.printer import module_pieces
+from kernelwright.ptx.syntax.tokens import NAME
 
 MAX_UNROLL_BUDGET = 8192
 
@@ -108,10 +111,15 @@ def _specialized(
 ) -> Specialization:
     entry, bake = optimizer.entry, not settings.guarded
     rewritten = rewrite(optimizer, assumptions, settings)
+    droppable = assumptions.droppable if bake else frozenset()
+    if droppable and (place := _address_taken(optimizer.module, entry.name)) is not None:
+        reason = "the module may launch the entry itself, so its parameters stay"
+        rewritten.remarks.append(Remark(constants.NAME, False, place, reason))
+        droppable = frozenset()
     kept = tuple(
         position
         for position, parameter in enumerate(entry.parameters)
-        if not bake or position not in assumptions.droppable or rewritten.reads(parameter)
+        if position not in droppable or rewritten.reads(parameter)
     )
     facts = manifest(entry, kept, assumptions, rewritten.reliance, bake)
     definition = entry_text(entry, rewritten, kept)
@@ -120,6 +128,21 @@ def _specialized(
     return Specialization(
         entry.name, kept, facts, warnings, optimizer.module, launch, definition, head, remarks
     )
+
+
+def _address_taken(module: Module, name: str) -> int | None:
+    """Where an instruction or an initialiser names an entry, as a launch from the device does."""
+    mention = re.compile(rf"{re.escape(name)}\s*[;,}})]")  # Few items have it, and the rest are not decoded.
+    for item in module.items:
+        if not mention.search(module.source.text, item.start, item.end):
+            continue
+        if item.kind == "variable" and name in re.findall(NAME, module.source.text[item.start : item.end]):
+            return item.start
+        if item.kind in ("entry", "func") and item.body_start is not None:
+            for instruction in module.function(item.name).instructions:
+                if instruction.opcode == "mov" and Symbol(name) in instruction.operands:
+                    return instruction.start
+    return None
 
 
 def checked_settings(disable: Iterable[str], unroll_budget: int, max_registers: int | None) -> Settings:
