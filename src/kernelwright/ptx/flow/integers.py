@@ -104,13 +104,10 @@ def _comparison(modifiers: tuple[str, ...]) -> _Form | None:
     combined = len(modifiers) == 3 and modifiers[1] in _LOGIC
     if relation not in _RELATIONS or len(modifiers) != 2 + combined:
         return None
-    kinds, signed = (
-        ("pred", kind, kind, "pred")[: 3 + combined],
-        kind[0] == "s" and modifiers[0] in _RELATIONS,
-    )
-    return _Form(
-        "setp", kinds, _widths(kinds), TYPE_BITS[kind], signed, relation, modifiers[1] if combined else None
-    )
+    kinds = ("pred", kind, kind, "pred") if combined else ("pred", kind, kind)
+    signed = kind[0] == "s" and modifiers[0] in _RELATIONS
+    combination = modifiers[1] if combined else None
+    return _Form("setp", kinds, _widths(kinds), TYPE_BITS[kind], signed, relation, combination)
 
 
 def _may_be(operand: Operand, kind: str) -> bool:

@@ -47,7 +47,7 @@ def fix_rounding(
     `calls` says how often each callee was inlined.
     """
     steps = [step for node in nodes for step in node.steps]
-    if not any(step.rounding for step in steps):
+    if not [step for step in steps if step.rounding]:
         return
     original = _Original(nodes[0], literals, calls)
     original.follow(body)
@@ -106,31 +106,34 @@ class _Original:
         held = ways[0] if len(ways) == 1 else self._meet(ways)
         block = self._jumped_from.get(node, node) if len(ways) == 1 and not node.follows_call else node
         for step in node.steps:
-            sources = [held.get(at) or self._literals.get(at, _OPAQUE) for at in step.sources]
-            if step.rounding:
-                unknown = [place for place, source in enumerate(sources) if source.kind != _CONSTANT]
-                self.unknown_sources[step] = tuple(unknown)
-            # ptxas carries a constant into a callee that has no other call.
-            is_shared = step.action == "argument" and self._calls[step.detail] > 1
-            result = _result(step, sources, block) if step.guard is None and not is_shared else _OPAQUE
-            for source in sources:
-                if source.step is None or source is result:
-                    continue
-                if step.rounding == FUSIBLE_SUM and source.block in (None, block):
-                    self._sums.setdefault(source.step, []).append(step)
-                else:
-                    self._other_uses.append((source.step, node, step))
-            for target in step.targets:
-                earlier = held.pop(target, _OPAQUE)
-                if step.guard is not None:
-                    self._merged.add(earlier.step)
-                elif result is not _OPAQUE:
-                    held[target] = result
+            self._step(step, held, node, block)
         for successor in node.successors:
             passed = {at: held[at] for at in successor.live if at in held}
             self._ways_in.setdefault(successor, []).append(passed)
         if len(node.successors) == 1:
             self._jumped_from[node.successors[0]] = block
+
+    def _step(self, step: Step, held: _Held, node: Node, block: Node) -> None:
+        sources = [held.get(at) or self._literals.get(at, _OPAQUE) for at in step.sources]
+        if step.rounding:
+            unknown = [place for place, source in enumerate(sources) if source.kind != _CONSTANT]
+            self.unknown_sources[step] = tuple(unknown)
+        # ptxas carries a constant into a callee that has no other call.
+        is_shared = step.action == "argument" and self._calls[step.detail] > 1
+        result = _result(step, sources, block) if step.guard is None and not is_shared else _OPAQUE
+        for source in sources:
+            if source.step is None or source is result:
+                continue
+            if step.rounding == FUSIBLE_SUM and source.block in (None, block):
+                self._sums.setdefault(source.step, []).append(step)
+            else:
+                self._other_uses.append((source.step, node, step))
+        for target in step.targets:
+            earlier = held.pop(target, _OPAQUE)
+            if step.guard is not None:
+                self._merged.add(earlier.step)
+            elif result is not _OPAQUE:
+                held[target] = result
 
     def _meet(self, ways: list[_Held]) -> _Held:
         common = {at: value for at, value in ways[0].items() if all(way.get(at) is value for way in ways)}
@@ -139,6 +142,8 @@ class _Original:
 
 
 def _result(step: Step, sources: list[_Value], block: Node) -> _Value:
+    if not step.rounding and _OPAQUE in sources:  # The commonest case by far.
+        return _OPAQUE
     kinds = [source.kind for source in sources]
     if step.action == "parameter":
         return _Value(_BANKED)

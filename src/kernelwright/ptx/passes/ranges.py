@@ -81,8 +81,10 @@ def less(builder: Builder, left: Linear, right: Linear, bits: int, signed: bool)
     found = builder.recall(test)
     if not found:
         relation = "lt" if holds_below else "ge"
-        if not (left.terms and right.terms) and fits(*(reach := builder.bounds(Linear(terms, 0))), bits):
-            relation, left, right, signed = "lt", Linear(terms, 0), constant(bound), reach[0] < 0
+        if not (left.terms and right.terms):
+            low, high = builder.bounds(Linear(terms, 0))
+            if fits(low, high, bits):
+                relation, left, right, signed = "lt", Linear(terms, 0), constant(bound), low < 0
         # The operands are exact, and for another index they may be outside this type.
         width, kind, options = bits, f"{'s' if signed else 'u'}{bits}", (64, True)
         if bits == 64:

@@ -54,7 +54,8 @@ class _Emitter:
             self._exit(block, following)
         lines = registers.declarations()
         for block in self.blocks:
-            lines += [f"{self.labels[block]}:"] * (block in self.named)
+            if block in self.named:
+                lines.append(f"{self.labels[block]}:")
             lines += registers.lines[block] + exits[block][0]
         code = {block: registers.uses[block] + exits[block][1] for block in reversed(self.blocks)}
         liveness = Liveness(code, lambda block: map(_destination, block.successors()))

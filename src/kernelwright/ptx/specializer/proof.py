@@ -26,11 +26,8 @@ def prove(result: Specialization, max_registers: int | None) -> tuple[Diagnostic
         raise InputError(
             error("not-verified", f"ptxas rejects the specialised kernel: {failure}", place)
         ) from None
-    if (
-        before
-        and after
-        and (message := misfit(before, after, takes_any_block(rewritten.entry(result.entry))))
-    ):
+    for_any_block = takes_any_block(rewritten.entry(result.entry))
+    if before and after and (message := misfit(before, after, for_any_block)):
         fault = error("not-verified", f"the specialised kernel {message}", place)
         raise InputError(fault.with_help("leave out passes, as with `--disable unroll,reuse`"))
     return warnings

@@ -136,8 +136,9 @@ def assume(facts: Facts, predicate: Linear) -> Facts:
     if atom.test:
         facts = _assume_test(facts, atom.test, holds)
     facts = _with_range(facts, atom.value.terms, int(holds), int(holds))
-    for part in atom.conjuncts if holds else ():
-        facts = assume(facts, part)
+    if holds:
+        for part in atom.conjuncts:
+            facts = assume(facts, part)
     return facts
 
 
@@ -156,8 +157,10 @@ def _assume_test(facts: Facts, test: Test, holds: bool) -> Facts:
     if equality and holds:
         return _with_range(facts, terms, bound, bound)
     low, high = bounds(linear((terms, 0)), facts)
+    if not equality and holds:
+        return _with_range(facts, terms, low, min(high, bound - 1))
     if not equality:
-        return _with_range(facts, terms, *((low, min(high, bound - 1)) if holds else (max(low, bound), high)))
+        return _with_range(facts, terms, max(low, bound), high)
     if bound not in (low, high):
         return facts
     return _with_range(facts, terms, low + (low == bound), high - (high == bound))
