@@ -104,3 +104,28 @@ def test_the_counter_of_a_loop_that_ptxas_may_unroll_is_hidden():
     """
     assert "%dynamic_smem_size" in checked(body, launch(9), disable=["unroll"]).text
     assert "%dynamic_smem_size" not in ptx.specialize(kernel(body.replace("%f2, %r1", "%f2, %i"))).text
+
+
+STEP = "add.s32 %r1, %r1, 1; setp.lt.s32 %p2, %r1, %n; @%p2 bra LOOP;"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"mov.f32 %f4, %f1; LOOP: add.f32 %f5, %f4, %f3; mul.f32 %f4, %f5, %f2; {STEP}",
+        f"LOOP: mul.f32 %f1, %f1, %f2; {STEP} neg.f32 %f4, %f1; {SUM}",
+        f"ld.const.b16 %h1, [weight]; ld.global.b16 %h2, [%x]; mul.f16 %h3, %h1, %h2; {LATER}"
+        "add.f16 %h3, %h3, %h2; cvt.f32.f16 %f5, %h3;",
+    ],
+)
+def test_an_entry_stays_as_it_is_if_what_ptxas_fuses_cannot_be_told(body):
+    body = f"{START} mov.u32 %r1, 0; {body} st.global.f32 [%z], %f5;"
+    module = kernel(body, before=".const .f32 weight = 0f3F9E0652;")
+    result = ptx.specialize(module, values={"n": 9})
+    assert result.text == module.source.text
+    assert "fuse" in result.warnings[0].message
+
+
+def test_a_product_and_its_sum_in_one_iteration_are_rebuilt():
+    body = f"{START} mov.u32 %r1, 0; LOOP: {PRODUCT} add.f32 %f3, %f4, %f3; {STEP} st.global.f32 [%z], %f3;"
+    assert not checked(body, launch(9, dtype="float32")).result.warnings

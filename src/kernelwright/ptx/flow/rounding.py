@@ -3,7 +3,7 @@
 It fuses a `mul` into `add`s if none has a rounding mode, the product has no other use, and either all
 stand in one block or a factor is a constant or in constant memory, as parameters are. It also works out
 an approximate instruction of a constant itself, to other bits than the GPU's. Folding brings both about
-where the original had neither.
+where the original had neither. Where its choice in the original cannot be told, the entry is refused.
 """
 
 from __future__ import annotations
@@ -11,12 +11,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+from kernelwright.ptx.flow.loop_products import is_copy, refuse_products_that_cross_iterations
 from kernelwright.ptx.flow.opcodes import FUSIBLE_PRODUCT, FUSIBLE_SUM, LONE_QUOTIENT, PURE, QUOTIENT
-from kernelwright.ptx.flow.program import Loop, Node, Step
+from kernelwright.ptx.flow.program import Loop, Node, Step, Unsupported
 
 _CONSTANT = "constant"
 _BANKED = "banked"  # In constant memory, which an instruction reads without a register.
+_MAYBE_BANKED = "maybe banked"  # Half a word of it, or parts put together.
 _PRODUCT = "product"
+_MAYBE_MOVABLE = "product of what may be banked"
 _FREE = (_CONSTANT, _BANKED)
 
 
@@ -49,6 +52,7 @@ def fix_rounding(
     steps = [step for node in nodes for step in node.steps]
     if not [step for step in steps if step.rounding]:
         return
+    refuse_products_that_cross_iterations(steps, body)
     original = _Original(nodes[0], literals, calls)
     original.follow(body)
     fused = original.fused_steps()
@@ -126,6 +130,8 @@ class _Original:
                 continue
             if step.rounding == FUSIBLE_SUM and source.block in (None, block):
                 self._sums.setdefault(source.step, []).append(step)
+            elif step.rounding == FUSIBLE_SUM and source.kind == _MAYBE_MOVABLE:
+                raise Unsupported("ptxas may or may not fuse a product with this sum", step.offset)
             else:
                 self._other_uses.append((source.step, node, step))
         for target in step.targets:
@@ -148,24 +154,25 @@ def _result(step: Step, sources: list[_Value], block: Node) -> _Value:
     if step.action == "parameter":
         return _Value(_BANKED)
     if step.access:
-        is_banked = step.access.space in ("const", "param") and step.access.lane_size >= 4
-        return _Value(_BANKED) if is_banked and kinds[0] == _CONSTANT else _OPAQUE
+        if step.access.space not in ("const", "param") or kinds[0] != _CONSTANT:
+            return _OPAQUE
+        return _Value(_BANKED if step.access.lane_size >= 4 else _MAYBE_BANKED)
     # A name in a template is a special register.
     if step.effect not in ("", PURE) or step.action == "launch" or "%" in step.template:
         return _OPAQUE
     if kinds.count(_CONSTANT) == len(kinds):
         return _Value(_CONSTANT)
-    is_copy = step.action in ("mov", "recall") or step.template.startswith(("mov.", "neg."))
-    if is_copy and sources.count(sources[0]) == len(sources):
-        return sources[0]
-    if step.template.startswith("abs.") and kinds[0] == _BANKED:
-        return _Value(_BANKED)
+    if is_copy(step) and sources.count(sources[0]) == len(sources):
+        return _Value(_MAYBE_BANKED) if len(sources) > 1 and kinds[0] == _BANKED else sources[0]
+    if step.template.startswith("abs.") and kinds[0] in (_BANKED, _MAYBE_BANKED):
+        return _Value(kinds[0])
     if step.rounding not in (FUSIBLE_PRODUCT, QUOTIENT):
         return _OPAQUE
     # A literal is in the template. A reciprocal is a factor in a register, unless it is of a constant.
     is_second_free = kinds[-1] == _CONSTANT if step.rounding == QUOTIENT else kinds[-1] in _FREE
-    is_movable = len(kinds) < 2 or kinds[0] in _FREE or is_second_free
-    return _Value(_PRODUCT, step, None if is_movable else block)
+    if len(kinds) < 2 or kinds[0] in _FREE or is_second_free:
+        return _Value(_PRODUCT, step)
+    return _Value(_MAYBE_MOVABLE if _MAYBE_BANKED in kinds else _PRODUCT, step, block)
 
 
 def _dead_steps(node: Node) -> set[Step]:
