@@ -105,7 +105,7 @@ def host_arguments(launch):
     for argument in launch.arguments:
         if isinstance(argument, Pointer):
             buffer = launch.buffers[argument.buffer]
-            address = (1 + list(launch.buffers).index(buffer.name) << 32) + buffer.alignment + argument.offset
+            address = (1 + list(launch.buffers).index(buffer.name) << 32) - buffer.alignment + argument.offset
             interface = {
                 "data": (address, False),
                 "shape": (buffer.size - argument.offset,),
