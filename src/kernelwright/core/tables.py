@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import repeat
 
 Row = Sequence[object]
 
@@ -23,12 +24,14 @@ def text_table(heading: Sequence[str], rows: Iterable[Row], *, right: Sequence[s
     to_right = {index for index, name in enumerate(heading) if name in right}
     columns = []
     # By columns, so that the loops over cells run in C.
-    for index, column in enumerate(zip(*filter(None, (heading, *rows)), strict=True)):
+    given = list(zip(*filter(None, (heading, *rows)), strict=True))
+    for index, column in enumerate(given):
         cells = list(map(str, column))
         if not "".join(cells).isprintable():
             cells = list(map(printable, cells))
         pad = str.rjust if index in to_right else str.ljust
-        columns.append(map(pad, cells, [max(map(len, cells))] * len(cells)))
+        width = max(map(len, cells)) if index in to_right or index < len(given) - 1 else 0
+        columns.append(map(pad, cells, repeat(width)))
     return "".join([line.rstrip() + "\n" for line in map("  ".join, zip(*columns, strict=True))])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 
 from kernelwright.core.diagnostics import InputError
 from kernelwright.core.inputs import depend_on_stamps
-from kernelwright.core.stamps import Stamp, settled_stamp
+from kernelwright.core.stamps import Stamp, settled_stamp, stamp
 from kernelwright.cxx.skimming import MacroLine, include_names, macro_lines
 from kernelwright.scan.files import HEADER_ENDINGS, may_pass
 from kernelwright.scan.sources import Sources
@@ -25,9 +25,7 @@ class _Refresh:
         self.sources = sources
         self.new = sources.memory
         self.old = self.new.copy()
-        self.stale = {
-            path for path, stamp in self.old.stamps.items() if stamp != settled_stamp(path) or not stamp
-        }
+        self.stale = {path for path, known in self.old.stamps.items() if known != stamp(path)}
 
     def run(self) -> None:
         sources, old, new = self.sources, self.old, self.new
@@ -49,8 +47,8 @@ class _Refresh:
         if not old.files or naming or not self._mend_headers(rewired):
             self._find_headers()
         # A file that was sought in vain matters too: the result changes if it appears.
-        for path, stamp in sorted(sources.sought.items()):
-            new.stamps.setdefault(path, stamp)
+        for path, taken in sorted(sources.sought.items()):
+            new.stamps.setdefault(path, taken)
         if old.macros == new.macros:
             self._drop_outdated_results(rewired | naming)
         else:
@@ -63,18 +61,18 @@ class _Refresh:
     def _skim(self, paths: list[str], headers: Container[str]) -> None:
         def skim(path: str) -> tuple[Stamp | None, list[str], list[MacroLine]]:
             try:
-                text, stamp = self.sources.read(path)
+                text, taken = self.sources.read(path)
             except InputError as failure:
                 return None if may_pass(failure) else settled_stamp(path), [], []
             is_header = path.endswith(HEADER_ENDINGS) or path in headers
             # The same few names fill most files, and one copy of each keeps the cache small.
-            return stamp, list(map(sys.intern, include_names(text))), macro_lines(text) if is_header else []
+            return taken, list(map(sys.intern, include_names(text))), macro_lines(text) if is_header else []
 
         new = self.new
-        for path, (stamp, includes, macros) in self.sources.map(skim, paths).items():
-            if self.old.stamps.get(path, stamp) != stamp:
+        for path, (taken, includes, macros) in self.sources.map(skim, paths).items():
+            if self.old.stamps.get(path, taken) != taken:
                 self.stale.add(path)  # It may have changed a moment ago.
-            new.stamps[path], new.includes[path] = stamp, includes
+            new.stamps[path], new.includes[path] = taken, includes
             if macros:
                 new.macros[path] = macros
 
