@@ -20,7 +20,7 @@ _BOUNDS = ("NONE", "FIRST", "LAST", "NUMBER", "ANY")
 _ID_ENUM = r"enum\s+(?:hip_api|hip_cb|\w+_trace)_id_t_*"
 _ARGUMENTS = "union"
 _FOR_CXX_ONLY = r"(?m)^#ifdef __cplusplus\s*\n.*\n#else|^#endif"
-_NAME_CASE = r'\bcase\s+(\w+)\s*:\s*return\s*"(\w+)"'
+_NAME_CASE = r'case(?<!\wcase)\s+(\w+)\s*:\s*return\s*"(\w+)"'  # A leading `\b` is ten times as slow.
 
 
 class Entry(NamedTuple):
