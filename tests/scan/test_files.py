@@ -173,14 +173,6 @@ def test_a_header_that_failed_to_be_read_once_is_read_again(write, monkeypatch):
     assert (inventory.kernels[0].dtypes, inventory.diagnostics) == (("float32",), ())
 
 
-def test_without_signatures_no_declaration_is_sought(write):
-    write("k.cc", registration("a") + "PD_REGISTER_KERNEL(b, CPU, L, Absent, int) {}")
-    quick, full = settled_scan(".", signatures=False), settled_scan(".")
-    assert (summary(quick)[1], summary(full)[1]) == ([], [("warning", "no-declaration", "k.cc")])
-    assert quick.kernels == tuple(kernel._replace(signature=None) for kernel in full.kernels)
-    assert full.kernels[0].params
-
-
 _HEADERS = [
     *(f"#define T {dtype}" for dtype in ("float", "int")),
     *(f"#if {test}\n#define T float\n#endif" for test in "AB"),

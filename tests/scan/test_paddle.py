@@ -155,3 +155,34 @@ def test_a_table_that_would_lack_kernels_leaves_the_earlier_one(write, cli, brok
     earlier = write("out.csv", "earlier")
     assert cli("scan", "signatures", "tree", "-o", earlier).status == 1
     assert earlier.read_text() == "earlier"
+
+
+DECLARATIONS = """#pragma once
+namespace phi {
+void Plain(int a);
+// void Commented(int a);
+#define DECLARE(name) \\
+  void Logical##name##Kernel(int a);
+DECLARE(And)
+  void Indented(int a);
+namespace sparse {
+void Inner(int a);
+}  // namespace sparse
+}  // namespace phi
+"""
+
+
+DECLARED = ["Plain", "LogicalAndKernel", "Indented", "sparse::Inner", "Own", "Included"]
+
+
+@pytest.mark.parametrize(
+    "function", [*DECLARED, "Plane", "LogicalOrKernel", "Commented", "Inner", "sparse::Plain"]
+)
+def test_a_missing_declaration_is_reported_without_signatures_too(write, function):
+    write("a_kernel.h", DECLARATIONS)
+    write("impl.h", "\nnamespace phi {\nvoid Included(int a) {}\n}")
+    own = '#include "impl.h"\nnamespace phi { void Own(int a) {} }\n'
+    write("cpu/a.cc", own + f"PD_REGISTER_KERNEL(a, CPU, L, phi::{function}, int) {{}}")
+    quick, full = read_inventory(".", signatures=False), read_inventory(".")
+    assert [fault.code for fault in full.diagnostics] == ([] if function in DECLARED else ["no-declaration"])
+    assert quick == full._replace(kernels=tuple(kernel._replace(signature=None) for kernel in full.kernels))

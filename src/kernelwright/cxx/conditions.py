@@ -182,7 +182,8 @@ def _describe(condition: Condition) -> str:
     forms = []
     if terms := _cover(condition):
         forms.append(_join(terms, "&&", "||"))
-    if terms := _cover(~condition):
+    # One term reads the same in both forms.
+    if (not terms or len(terms) > 1) and (terms := _cover(~condition)):
         forms.append(_join([[~test for test in term] for term in terms], "||", "&&"))
     if not forms:
         message = f"a condition has more than {limits.MAX_CONDITION_TERMS} alternatives"

@@ -15,6 +15,7 @@ from kernelwright.cxx.extents import extent, next_code
 from kernelwright.cxx.fragments import WORD, macro_arguments, tidy, without_comments, words
 from kernelwright.cxx.lexer import LETTER
 from kernelwright.cxx.limits import SourceError
+from kernelwright.cxx.macros import Macro
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Preprocessor
 from kernelwright.cxx.scopes import Head, heads
@@ -61,7 +62,16 @@ class FunctionReader:
             return found[1] - 1 if self.text[head.end : head.end + 1] not in (";", "{") else None
         if _CALL.match(self.text, following) or self.text.startswith(("template", "namespace"), following):
             return found[1] - 1
-        return found[1] - 1 if "#" in self.text[found[1] : following] else None
+        is_whole = "#" in self.text[found[1] : following] or any(
+            macro.body.endswith((";", "}")) for macro in self._definitions(call[1], head.start)
+        )
+        return found[1] - 1 if is_whole else None
+
+    def _definitions(self, name: str, offset: int) -> list[Macro]:
+        try:
+            return [macro for macro in self.source.cases(name, offset) if macro]
+        except (SourceError, RecursionError):
+            return []
 
     def all(self) -> list[Signature]:
         """Every function. One that cannot be read is left out, for whoever wants it to miss."""
@@ -103,10 +113,7 @@ class FunctionReader:
         macro_name, *given = words(self.text[head.start : head.end])
         if any(word in name for word in given):
             return True
-        try:
-            return any(name in macro.body for macro in self.source.cases(macro_name, head.start) if macro)
-        except (SourceError, RecursionError):
-            return False
+        return any(name in macro.body for macro in self._definitions(macro_name, head.start))
 
     def _read_each(self, wanted: Iterable[Head]) -> list[Signature]:
         found: list[Signature] = []

@@ -40,7 +40,9 @@ LETTER = r"[0-9A-Z_a-z\w]"
 NAME = rf"[^\W\d]{LETTER}*"
 NUMBER = r"\.?\d(?:[eEpP][+-]|'?\w|\.)*"
 # What follows the `#` of a directive, up to the end of its logical line.
-DIRECTIVE_REST = rf"""(?:[^\n\\/"']++|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
+DIRECTIVE_REST = (
+    rf"""(?:[\t !#-&(-.0-\[\]-~]++|{SPLICE}|{BLOCK_COMMENT}|{LINE_COMMENT}|{STRING}|{CHARACTER}|[^\n])*"""
+)
 
 # The usual forms of the same things, which cost less to cross. Taking the line's end saves a step.
 SIMPLE_COMMENT = r"//[^\n]*+(?<![\\\r])\n*+"

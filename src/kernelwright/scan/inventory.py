@@ -33,9 +33,9 @@ def read_inventory(
 
     With no `profile` (a name, or a TOML file) and nothing to `define` (as after `-D`), each variant
     is listed with its condition; otherwise those of that one build. `include` names further folders
-    of headers. `dialects` narrows the frameworks, all by default. Without `signatures`, no time is
-    spent on finding the declarations of registered functions. A registration that cannot be read is an
-    error among the result's diagnostics; only an unreadable `root` raises `InputError`.
+    of headers. `dialects` narrows the frameworks, all by default. Without `signatures`, registered
+    functions get none, which is quicker. A registration that cannot be read is an error among the
+    result's diagnostics; only an unreadable `root` raises `InputError`.
     """
     return read_tree(
         root,

@@ -138,6 +138,7 @@ class _Refresh:
         for path in gone:
             new.findings.pop(path, None)
             new.declarations.pop(path, None)
+            new.searches.pop(path, None)
 
     def _with_includers(self, paths: set[str]) -> set[str]:
         """`paths`, and every header that includes one, directly or not."""

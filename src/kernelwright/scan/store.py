@@ -29,6 +29,7 @@ class Memory:
         self.leads: list[set[str]] = []  # The names that lead to calls and to keywords, once worked out.
         self.findings: dict[str, list[Plain]] = {}
         self.declarations: dict[str, dict[str, list[Plain]]] = {}  # Then by the name that was asked for.
+        self.searches: dict[str, dict[str, list[str]]] = {}  # Then by the name of the search.
         self.followers: set[str] = set()  # Files that were read with a macro followed into a header.
         self.consulted: set[str] = set()  # The headers that were entered for any of those.
 

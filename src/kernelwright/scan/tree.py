@@ -1,6 +1,6 @@
 """A tree being scanned: what each file registers and declares, read once and then remembered."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, takewhile
 from typing import TYPE_CHECKING
@@ -29,7 +29,7 @@ class Tree:
         self, sources: Sources, dialects: Sequence[Dialect], build: Profile | None, wants_signatures: bool
     ) -> None:
         self.files = sources.files
-        self.wants_signatures = wants_signatures  # If not, a dialect need not look for declarations.
+        self.wants_signatures = wants_signatures  # If not, a dialect need not attach any.
         self._sources = sources
         self._dialects = dialects
         self._build = build
@@ -100,6 +100,16 @@ class Tree:
         if name not in known.get(path, ()):
             self.prepare({file: [name]})
         return unpack_signatures(known[path][name])
+
+    def searched(self, file: str, search: Callable[[str], list[str]]) -> list[str]:
+        """What `search` finds in the file's text. It is cached under the function's name."""
+        path, known = self._sources.path(file), self._sources.memory.searches
+        found = known.get(path, {}).get(search.__name__)
+        if found is None:
+            found = search(self.text(file))
+            known[path] = known.get(path, {}) | {search.__name__: found}
+            self._sources.changed = True
+        return found
 
     def included_by(self, file: str) -> Iterator[str]:
         """The files that `file` includes, directly and then through others."""

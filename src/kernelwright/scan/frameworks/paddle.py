@@ -11,6 +11,7 @@ from kernelwright.dialects.scan import paddle
 from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.dtypes import canonical_dtype, canonical_dtypes, is_known_dtype
 from kernelwright.scan.frameworks.paddle_functions import attach_signatures
+from kernelwright.scan.frameworks.paddle_missing import missing_declarations
 from kernelwright.scan.model import ALL_BACKEND, ALL_BACKEND_EXCEPT_CUSTOM, ALL_DTYPE, Kernel
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ class Paddle(Dialect):
         return (kernel,) if known else _with_aliases_resolved(kernel, call)
 
     def link(self, found: Sequence[Kernel], tree: "Tree") -> Iterable[Finding]:
-        return attach_signatures(found, tree) if tree.wants_signatures else found
+        if tree.wants_signatures:
+            return attach_signatures(found, tree)
+        return [*found, *missing_declarations(found, tree)]
 
 
 @lru_cache(maxsize=4096)

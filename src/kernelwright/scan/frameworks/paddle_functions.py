@@ -23,7 +23,7 @@ _SIGNATURE = Kernel._fields.index("signature")
 def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Finding]:
     """Each kernel with its signature, or with a warning."""
     finder = _Finder(tree)
-    names = [kernel.function.partition("<")[0].removeprefix("::") for kernel in kernels]
+    names = list(map(function_name, kernels))
     public = [finder.in_headers_above(kernel.file, name) for kernel, name in zip(kernels, names, strict=True)]
     private: dict[str, dict[str, None]] = {}
     for kernel, name, found in zip(kernels, names, public, strict=True):
@@ -42,6 +42,10 @@ def attach_signatures(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Findi
         else:
             yield kernel
             yield warning("no-declaration", f"no declaration of `{name}` is found", tree.span(kernel))
+
+
+def function_name(kernel: Kernel) -> str:
+    return kernel.function.partition("<")[0].removeprefix("::")
 
 
 class _Finder:
@@ -65,19 +69,20 @@ class _Finder:
         return []
 
     def elsewhere(self, file: str, name: str) -> list[Signature]:
-        if found := self._in_file(file, name):
+        if found := declared_in(self.tree, file, name):
             return found
         for included in self.tree.included_by(file):
-            if found := self._in_file(included, name):
+            if found := declared_in(self.tree, included, name):
                 return found
         if by_folder := self.headers.get(name):
             return by_folder[nearest(file, [f"{folder}/" for folder in by_folder])[:-1]]
         return []
 
-    def _in_file(self, file: str, name: str) -> list[Signature]:
-        alike = self.tree.declarations(file, name.rpartition("::")[2])
-        # A registration inside a namespace, or after `using namespace`, need not give the whole name.
-        return [s for s in alike if s.name == name] or [s for s in alike if s.name.endswith(f"::{name}")]
+
+def declared_in(tree: "Tree", file: str, name: str) -> list[Signature]:
+    alike = tree.declarations(file, name.rpartition("::")[2])
+    # A registration inside a namespace, or after `using namespace`, need not give the whole name.
+    return [s for s in alike if s.name == name] or [s for s in alike if s.name.endswith(f"::{name}")]
 
 
 def may_be_kernel(signature: Signature) -> bool:
