@@ -29,7 +29,7 @@ def load(area: str, key: str) -> bytes | None:
     if path is None:
         return None
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:  # A buffer would cost another copy.
             found_head, checksum, data = file.read(len(head)), file.read(_CHECKSUM_BYTES), file.read()
     except OSError:
         return None

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kernelwright.core.source import Span
 from kernelwright.cxx.conditions import NEVER, Condition
@@ -13,8 +13,10 @@ from kernelwright.cxx.fragments import macro_arguments, split_list
 from kernelwright.cxx.lexer import LETTER, LITERAL
 from kernelwright.cxx.limits import SourceError
 from kernelwright.cxx.preprocessor import Preprocessor
-from kernelwright.cxx.scopes import Head, heads
 from kernelwright.cxx.variants import Builds, variants
+
+if TYPE_CHECKING:
+    from kernelwright.cxx.scopes import Head
 
 _WORDS = re.compile(rf"{LETTER}+|{LITERAL}", re.DOTALL)
 # ASCII other than quotes, parentheses, `#`, `/` and `\`. A negated class is slower.
@@ -142,7 +144,9 @@ class CallFinder:
         self._done_for = NEVER  # The builds that compile it.
 
     @cached_property
-    def heads(self) -> list[Head]:
+    def heads(self) -> "list[Head]":
+        from kernelwright.cxx.scopes import heads  # Slow to import, and few dialects ask.
+
         return heads(self.source.outline)
 
     def has_read(self, offset: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from kernelwright.core.diagnostics import Diagnostic, error, warning
 from kernelwright.core.source import Source, Span
@@ -10,18 +11,20 @@ from kernelwright.cxx.calls import CallFinder
 from kernelwright.cxx.conditions import NEVER
 from kernelwright.cxx.extents import next_code
 from kernelwright.cxx.fragments import WORD
-from kernelwright.cxx.functions import FunctionReader
 from kernelwright.cxx.headers import Headers, MacroUses, leading_to, parse_macros
 from kernelwright.cxx.limits import LimitError, SourceError
 from kernelwright.cxx.macros import parse_macro
 from kernelwright.cxx.outline import Outline
 from kernelwright.cxx.preprocessor import Environment, Preprocessor
-from kernelwright.cxx.scopes import Head
 from kernelwright.scan.dialect import Dialect, Finding
 from kernelwright.scan.model import Kernel
 from kernelwright.scan.profiles import Profile
 from kernelwright.scan.sources import Sources
 from kernelwright.scan.suspects import Suspects
+
+if TYPE_CHECKING:
+    from kernelwright.cxx.functions import FunctionReader
+    from kernelwright.cxx.scopes import Head
 
 MAX_FAULTS_PER_FILE = 50
 
@@ -78,7 +81,9 @@ class Reader:
     def preprocessor(self, path: str) -> Preprocessor:
         return Preprocessor(path, self.sources.outline(path), self.environment)
 
-    def _functions(self, path: str) -> FunctionReader:
+    def _functions(self, path: str) -> "FunctionReader":
+        from kernelwright.cxx.functions import FunctionReader  # Most edited files need none.
+
         return FunctionReader(self.preprocessor(path), self.sources.file(path))
 
     def findings(self, path: str) -> tuple[list[Finding], bool]:
@@ -204,6 +209,9 @@ class _FileReader:
             yield warning("unknown-macro", message, self.span(offset)).with_help("name its folder with `-I`")
 
     def _read_functions(self, uses: list[tuple[int, str]]) -> None:
+        from kernelwright.cxx.functions import FunctionReader
+        from kernelwright.cxx.scopes import Head
+
         functions = FunctionReader(self.source, self.file, until=uses[-1][0])
         wanted: dict[Head, bool] = {}
         for offset, name in uses:
@@ -215,7 +223,7 @@ class _FileReader:
         for head, expand in wanted.items():
             self._attempt(head.start, self._read_head, functions, head, expand)
 
-    def _read_head(self, functions: FunctionReader, head: Head, expand: bool) -> Iterator[Finding]:
+    def _read_head(self, functions: "FunctionReader", head: "Head", expand: bool) -> Iterator[Finding]:
         for function in functions.read(head, expand):
             for keyword, dialect in self.reader.by_keyword.items():
                 if keyword in function.text:

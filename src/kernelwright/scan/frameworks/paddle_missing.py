@@ -33,7 +33,8 @@ def missing_declarations(kernels: Sequence[Kernel], tree: "Tree") -> Iterator[Di
     doubtful = [
         kernel
         for kernel in kernels
-        if (name := function_name(kernel)) not in public
+        if kernel.function not in public
+        and (name := function_name(kernel)) not in public
         and kernel.facts["macro"] not in paddle.CLASS_MACROS
         and not _is_at_hand(name, kernel.file, tree)
     ]
