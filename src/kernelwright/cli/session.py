@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 
-from kernelwright.core.diagnostics import Diagnostic, UsageError, error
+from kernelwright.core.diagnostics import Diagnostic, UsageError, error, has_errors
 from kernelwright.core.inputs import Dependencies
 from kernelwright.core.outputs import Content, Outputs
 from kernelwright.core.source import Span
@@ -31,6 +31,10 @@ class Session:
         """The verb's result, to `-o` or to standard output."""
         self.outputs.write(getattr(self.options, "output", None), content)
         self.summary = summary or self.summary
+
+    def keeps_earlier_output(self, faults: Sequence[Diagnostic]) -> bool:
+        """A result that errors may have left incomplete does not replace a file that is whole."""
+        return bool(has_errors(faults) and self.options.output and os.path.isfile(self.options.output))
 
     def report(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Messages for standard error. An error among them makes the status 1, but outputs are kept."""

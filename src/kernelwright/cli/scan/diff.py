@@ -1,6 +1,5 @@
 """Compare the kernels of two folders, git revisions or builds."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ from kernelwright.cli import EXIT_FAULTS
 from kernelwright.cli.options import add_format, add_output
 from kernelwright.cli.scan.tree_options import add_list, add_tree_options, tree_options
 from kernelwright.cli.session import Session
-from kernelwright.core.diagnostics import InputError, UsageError, error, has_errors, note, warning
+from kernelwright.core.diagnostics import InputError, UsageError, error, note, warning
 
 if TYPE_CHECKING:
     from kernelwright.scan.model import Inventory
@@ -55,7 +54,7 @@ def run(options: Namespace, session: Session) -> None:
     known = old._replace(kernels=(*old.kernels, *new.kernels, *old.records, *new.records))
     faults = [*old.diagnostics, *new.diagnostics, *unmatched_names(known, options.name)]
     session.report(dict.fromkeys(faults))
-    if has_errors(faults) and options.output and os.path.isfile(options.output):
+    if session.keeps_earlier_output(faults):
         return  # What could not be read would stand there as lost.
     difference = diff_inventories(old, new, name=options.name)
     session.write(getattr(difference, options.format)(), difference.summary)

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, session: Session) -> None:
     from kernelwright import scan
-    from kernelwright.core.diagnostics import InputError, has_errors, warning
+    from kernelwright.core.diagnostics import InputError, warning
     from kernelwright.core.tables import plural
 
     # Only JSON shows parameters.
@@ -43,8 +43,8 @@ def run(options: Namespace, session: Session) -> None:
     }
     selected = scan.select_kernels(inventory, **filters) if filters else inventory
     session.report(selected.diagnostics)
-    if has_errors(inventory.diagnostics) and options.output and os.path.isfile(options.output):
-        return  # A list that may lack kernels does not replace a whole one.
+    if session.keeps_earlier_output(inventory.diagnostics):
+        return
     if options.format == "html":
         source_url = options.source_url or _way_to_root(options.root, options.output)
         text = scan.inventory_html(inventory, title=options.title, source_url=source_url, **filters)

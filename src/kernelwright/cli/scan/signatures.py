@@ -1,6 +1,5 @@
 """Write the name and C++ signature of each of Paddle's kernels, as CSV."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from kernelwright.cli.options import add_output, comma_list
@@ -18,12 +17,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, session: Session) -> None:
-    from kernelwright.core.diagnostics import has_errors
     from kernelwright.core.tables import plural
     from kernelwright.scan.signature_table import read_signatures
 
     table = read_signatures(options.root, exclude=options.exclude, **build_selection(options))
     session.report(table.diagnostics)
-    if has_errors(table.diagnostics) and options.output and os.path.isfile(options.output):
-        return  # A table that may lack kernels does not replace a whole one.
+    if session.keeps_earlier_output(table.diagnostics):
+        return
     session.write(table.csv(), plural(len(table.rows), "signature"))
