@@ -5,6 +5,7 @@ compiled on first use, through the cache of `re`, so importing this module costs
 """
 
 import re
+from collections.abc import Container
 
 _NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _SPELT_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r", "?": "\\?"}
@@ -19,6 +20,13 @@ _HEX_FLOAT = r"(?ai)(0x(?:[0-9a-f]+(?:\.[0-9a-f]*)?|\.[0-9a-f]+)p[+-]?\d+)[fl]?"
 def is_identifier(text: str) -> bool:
     """Whether `text` is a name that every C and C++ compiler accepts, keywords aside."""
     return text.isascii() and text.isidentifier()
+
+
+def free_identifier(name: str, taken: Container[str]) -> str:
+    """`name`, with as many `_` after it as it needs to be none of those taken."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def string_literal(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
+from kernelwright.cxx.literals import free_identifier
 from kernelwright.trace.generated import IdTable
 
 
@@ -26,10 +27,7 @@ def assign_ids(names: Iterable[str], previous: IdTable | None, first: int) -> Nu
         if name in wanted and not retired:
             ids[name] = number
             continue
-        slot = f"RESERVED_{number}"
-        while slot in wanted:
-            slot += "_"
-        ids[slot] = number
+        ids[free_identifier(f"RESERVED_{number}", wanted)] = number
         if not retired:
             fault = warning("retired-id", f"`{name}` is no longer declared, so ID {number} is retired", span)
             warnings.append(fault.with_help("if it has moved to another header, name that with `--also`"))

@@ -8,6 +8,7 @@ from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.inputs import StrPath
 from kernelwright.core.source import Source, Span
 from kernelwright.cxx import libclang
+from kernelwright.cxx.literals import free_identifier
 from kernelwright.trace.model import Api, CType, Function, Parameter
 from kernelwright.trace.type_reader import TypeReader, TypeTooLargeError
 
@@ -230,10 +231,7 @@ def _is_mangled(function: Function) -> bool:
 def _unique_names(names: list[str]) -> list[str]:
     for position, name in enumerate(names):
         if not name:
-            made_up = f"arg{position}"
-            while made_up in names:
-                made_up += "_"
-            names[position] = made_up
+            names[position] = free_identifier(f"arg{position}", names)
     return names
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from kernelwright.core.diagnostics import Diagnostic, InputError, error, warning
 from kernelwright.core.source import Span
+from kernelwright.cxx.literals import free_identifier
 from kernelwright.trace import styles
 from kernelwright.trace.headers.plan import Plan, Style, template_words
 from kernelwright.trace.headers.surroundings import Surroundings
@@ -130,10 +131,7 @@ def _renamed(what: str, name: str, place: Span) -> Diagnostic:
 
 
 def _unused(name: str, taken: set[str]) -> str:
-    name += "_"
-    while name in taken:
-        name += "_"
-    return name
+    return free_identifier(f"{name}_", taken)
 
 
 def _field_names(ctype: CType) -> Iterator[str]:

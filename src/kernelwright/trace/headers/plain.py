@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kernelwright.cxx.literals import string_literal
+from kernelwright.cxx.literals import free_identifier, string_literal
 from kernelwright.trace.headers import plan as parts
 from kernelwright.trace.headers.plan import Plan, Style, Value
 from kernelwright.trace.model import CType, Enumerator, Function, Kind
@@ -141,10 +141,7 @@ class _Writer:
             yield "  {0, NULL}};"
 
     def _next_table(self) -> str:
-        name = self._own(f"enum{len(self._enums)}_")
-        while name in self._plan.members:
-            name += "_"
-        return name
+        return free_identifier(self._own(f"enum{len(self._enums)}_"), self._plan.members)
 
     def _statements(self, pieces: list[str | Value]) -> Iterator[str]:
         for piece in parts.joined_text(pieces):

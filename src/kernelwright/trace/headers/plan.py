@@ -7,7 +7,7 @@ from string import Template
 from typing import NamedTuple
 
 from kernelwright.core.inputs import package_path, read_source
-from kernelwright.cxx.literals import string_literal
+from kernelwright.cxx.literals import free_identifier, string_literal
 from kernelwright.trace.generated import FORMAT_VERSION
 from kernelwright.trace.model import CType, Function, Kind, Parameter, declare
 from kernelwright.trace.strings import length_of
@@ -166,9 +166,7 @@ def init_macro(function: Function, plan: Plan, *, copy_strings: bool) -> Iterato
     locals_by_name = {each.name: local for each, local in zip(function.parameters, names, strict=True)}
     used = {plan.members[function.name], *names, *locals_by_name}
     used.update(*(_names_in(each.type.spelling) for each in function.parameters))
-    data = "cb_data"
-    while data in used:
-        data += "_"
+    data = free_identifier("cb_data", used)
     # A parameter may hide a function or a type that the macro needs.
     memset, strdup, strndup = (
         "__builtin_" * (name in names) + name for name in ("memset", "strdup", "strndup")
