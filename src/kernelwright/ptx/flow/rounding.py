@@ -50,7 +50,7 @@ def fix_rounding(
     `calls` says how often each callee was inlined.
     """
     steps = [step for node in nodes for step in node.steps]
-    if not [step for step in steps if step.rounding]:
+    if not any(step.rounding for step in steps):
         return
     refuse_products_that_cross_iterations(steps, body)
     original = _Original(nodes[0], literals, calls)
