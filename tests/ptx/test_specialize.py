@@ -11,7 +11,7 @@ from support.ptx_passes import DATA, INTERLEAVED, LOADS, STORES, checked, each, 
 
 from kernelwright import ptx
 from kernelwright.core.diagnostics import InputError
-from kernelwright.ptx.specializer import proof
+from kernelwright.ptx import toolchain
 from kernelwright.ptx.toolchain import Resources, assemble
 
 SCALED = each("ld.global.u32 %r{k}, [%x+{at}]; mul.lo.s32 %r{k}, %r{k}, %n; st.global.u32 [%z+{at}], %r{k};")
@@ -95,14 +95,16 @@ class TestVerify:
 
     def test_a_new_spill_is_a_fault(self, monkeypatch):
         spills = iter([0, 8])
-        monkeypatch.setattr(proof, "assemble", lambda *_, **__: {"k": Resources(32, next(spills), None)})
+        monkeypatch.setattr(toolchain, "assemble", lambda *_, **__: {"k": Resources(32, next(spills), None)})
         with pytest.raises(InputError, match="spills 8 bytes"):
             ptx.specialize(kernel(SCALED), launch(), verify=True)
 
     @pytest.mark.parametrize("bake", [False, True])
     def test_so_is_a_block_that_no_longer_fits_unless_baked(self, bake, monkeypatch):
         registers = iter([80, 81])
-        monkeypatch.setattr(proof, "assemble", lambda *_, **__: {"k": Resources(next(registers), 0, None)})
+        monkeypatch.setattr(
+            toolchain, "assemble", lambda *_, **__: {"k": Resources(next(registers), 0, None)}
+        )
         with nullcontext() if bake else pytest.raises(InputError, match="needs 81 registers"):
             ptx.specialize(kernel(SCALED), launch(), bake=bake, verify=True)
 

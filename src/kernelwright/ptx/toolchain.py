@@ -75,6 +75,12 @@ def assemble(
     return resources
 
 
+def entry_resources(module: Module, entry: str, max_registers: int | None) -> Resources | None:
+    """`assemble` for one entry, without its count of instructions."""
+    resources = assemble(module, [entry], max_registers=max_registers, disassemble=False)
+    return resources.get(entry) if resources else None
+
+
 def _output(command: list[str], folder: str) -> str:
     try:
         command = [os.path.abspath(command[0]), *command[1:]]

@@ -31,14 +31,13 @@ class Judge:
 
     def rewritten(self, definition: str, max_registers: int | None) -> Resources | None:
         """None if ptxas is missing, or rejects it."""
-        from kernelwright.ptx.toolchain import AssemblyError, assemble  # Slow to import.
+        from kernelwright.ptx.toolchain import AssemblyError, entry_resources  # Slow to import.
 
         module = parse_module(definition.join(self._surroundings))
         try:
-            found = assemble(module, [self.entry.name], max_registers=max_registers, disassemble=False)
+            return entry_resources(module, self.entry.name, max_registers)
         except AssemblyError:
             return None
-        return found.get(self.entry.name) if found else None
 
 
 def surroundings(module: Module, own: Item) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from kernelwright.core.diagnostics import Diagnostic, InputError, error
 from kernelwright.ptx.specializer.budget import misfit, takes_any_block
 from kernelwright.ptx.specializer.specialization import Specialization
-from kernelwright.ptx.syntax import Module, parse_module
-from kernelwright.ptx.toolchain import AssemblyError, Resources, assemble
+from kernelwright.ptx.syntax import parse_module
+from kernelwright.ptx.toolchain import AssemblyError, entry_resources
 from kernelwright.ptx.verification import verify
 
 
@@ -17,11 +17,11 @@ def prove(result: Specialization, max_registers: int | None) -> tuple[Diagnostic
     warnings = verify(result.original, rewritten, result.launch, params=result.params).warnings
     place = result.original.source.span(result.original.definitions[result.entry].start)
     try:
-        before = _resources(result.original, result.entry, max_registers)
+        before = entry_resources(result.original, result.entry, max_registers)
     except AssemblyError:  # An older ptxas, which is no judge of this module.
         return warnings
     try:
-        after = _resources(rewritten, result.entry, max_registers)
+        after = entry_resources(rewritten, result.entry, max_registers)
     except AssemblyError as failure:
         raise InputError(
             error("not-verified", f"ptxas rejects the specialised kernel: {failure}", place)
@@ -31,8 +31,3 @@ def prove(result: Specialization, max_registers: int | None) -> tuple[Diagnostic
         fault = error("not-verified", f"the specialised kernel {message}", place)
         raise InputError(fault.with_help("leave out passes, as with `--disable unroll,reuse`"))
     return warnings
-
-
-def _resources(module: Module, entry: str, max_registers: int | None) -> Resources | None:
-    resources = assemble(module, [entry], max_registers=max_registers, disassemble=False)
-    return resources.get(entry) if resources else None

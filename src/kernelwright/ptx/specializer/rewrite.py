@@ -1,6 +1,5 @@
 """Puts an optimised body into the text of its entry: alone, or behind a guard."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +15,7 @@ from kernelwright.ptx.specializer.pipeline import Body, Optimizer
 from kernelwright.ptx.specializer.substitute import substitute_parameters
 from kernelwright.ptx.ssa.builder import Remark
 from kernelwright.ptx.syntax import Function, Instruction, Item, Label, Module, Variable
-from kernelwright.ptx.syntax.tokens import blank_comments
+from kernelwright.ptx.syntax.tokens import blank_comments, mention_of
 
 if TYPE_CHECKING:
     from kernelwright.ptx.toolchain import Resources
@@ -38,8 +37,8 @@ class Rewritten(NamedTuple):
     constants: str = ""  # Declarations that stand before the entry.
 
     def reads(self, parameter: Variable) -> bool:
-        pattern = rf"(?<![\w$%]){re.escape(parameter.name)}(?![\w$])"
-        return parameter.name in self.body and bool(re.search(pattern, blank_comments(self.body)))
+        name = parameter.name
+        return name in self.body and bool(mention_of(name).search(blank_comments(self.body)))
 
 
 def rewrite(optimizer: Optimizer, assumptions: Assumptions, settings: Settings) -> Rewritten:

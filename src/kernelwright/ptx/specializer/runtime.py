@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from math import prod
@@ -22,6 +21,7 @@ from kernelwright.ptx.specializer.pipeline import Optimizer
 from kernelwright.ptx.specializer.rewrite import entry_text, rewrite
 from kernelwright.ptx.specializer.specialization import checked_settings
 from kernelwright.ptx.syntax import Module, Variable, read_module
+from kernelwright.ptx.syntax.tokens import mention_of
 
 Dimensions = int | Sequence[int]
 
@@ -139,7 +139,7 @@ def _own_variables(optimizer: Optimizer) -> Iterator[Diagnostic]:
     items = [item for item in module.definitions.values() if item.kind == "func" or item == entry]
     for variable in module.variables.values():
         if variable.space in ("global", "const") and variable.initializer is None:
-            pattern = re.compile(rf"(?<![\w$%]){re.escape(variable.name)}(?![\w$])")
+            pattern = mention_of(variable.name)
             if any(pattern.search(module.source.text, item.start, item.end) for item in items):
                 message = f"each variant has its own `{variable.name}`, which is zero until `load` sets it"
                 yield warning("unshared-variable", message, module.source.span(variable.start))

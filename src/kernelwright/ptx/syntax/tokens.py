@@ -23,6 +23,11 @@ class Malformed(Exception):
         self.is_limit = is_limit
 
 
+def mention_of(name: str) -> re.Pattern[str]:
+    """Matches the name where it is not part of a longer one."""
+    return re.compile(rf"(?<![\w$%]){re.escape(name)}(?![\w$])")
+
+
 def blank_comments(text: str) -> str:
     """The text with spaces in place of its comments, so that offsets stay the same."""
     if "/" not in text:
